@@ -1,0 +1,41 @@
+"""Failures that a user can mend, and how they are worded."""
+
+import difflib
+import errno
+import re
+from collections.abc import Iterable
+
+
+class PocketlineError(Exception):
+    """An expected failure. Its message names the cause and the remedy."""
+
+
+def suggest(given: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the `known` names, or else lists them."""
+    names = list(known)
+    if close := difflib.get_close_matches(str(given), names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    if not names:
+        return "There are none to choose from."
+    return f"Choose from: {', '.join(names[:30])}{', …' if len(names) > 30 else ''}."
+
+
+def redact(text: str) -> str:
+    """Hide the parts of any URL in `text` that can hold a credential."""
+    return re.sub(r"\?[^\s=]+=[^\s'\")]*", "?***", re.sub(r"(?<=://)[^\s/]*@", "***@", text))
+
+
+def explain(error: BaseException) -> str:
+    """One message for any failure, safe to print."""
+    if isinstance(error, PocketlineError):
+        return redact(str(error))
+    if isinstance(error, MemoryError):
+        return "Out of memory. Lower train_size, augment or the transform's width."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The disk is full. Free some space and run the same command; finished work is kept."
+    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return (
+            f"Cannot use {error.filename}: {error.strerror}. "
+            "Change its permissions, or work in a folder that you can write to."
+        )
+    return redact(f"{type(error).__name__}: {error}")
