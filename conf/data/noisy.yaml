@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - override /features: raw
+data:
+  name: noisy
+  size: 200
+  test_size: 10000
+  noise: 0.05  # the share of labels that are flipped
+  seed: 0
+pair: above v below

@@ -1,0 +1,3 @@
+name: gradients
+directions: 12
+grid: 5  # pool on grid × grid points

@@ -1,0 +1,4 @@
+pocket:
+  pick: ${pick}
+  init: ${init}
+  margin: 0  # update when y·(w·x) ≤ margin

@@ -1,0 +1,2 @@
+regression:
+  ridge: 0  # weight decay λ, on the bias too

@@ -1,0 +1,2 @@
+name: poly
+degree: 2

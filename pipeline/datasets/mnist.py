@@ -1,0 +1,33 @@
+"""MNIST (LeCun, Cortes and Burges), in its IDX format."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.datasets.dataset import DIGITS, Dataset, Rows, digit_images
+from pipeline.datasets.fetch import fetch
+
+CLASSES = DIGITS
+SOURCES = ("https://ossci-datasets.s3.amazonaws.com/mnist/", "http://yann.lecun.com/exdb/mnist/")
+SHA256 = {
+    "train-images-idx3": "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+    "train-labels-idx1": "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+    "t10k-images-idx3": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+    "t10k-labels-idx1": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+}
+
+
+def load(downloads: Path) -> Dataset:
+    def read(name: str, header: int) -> np.ndarray:
+        path = fetch(downloads, f"mnist/{name}-ubyte.gz", SHA256[name], SOURCES)
+        return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
+
+    train, test = (
+        Rows(
+            read(f"{part}-images-idx3", header=16).reshape(-1, 28 * 28),
+            read(f"{part}-labels-idx1", header=8).astype(int),
+        )
+        for part in ("train", "t10k")
+    )
+    return Dataset(train, test, digit_images(28, paper=0, ink=255))

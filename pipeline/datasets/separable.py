@@ -1,0 +1,21 @@
+"""The target is a line through two random points, so PLA must converge."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.datasets.dataset import Dataset
+from pipeline.datasets.synthetic import Seed, Size, draw
+
+CLASSES = ("above", "below")
+
+
+def target_weights(seed: int) -> np.ndarray:
+    p, q = sorted(np.random.default_rng([seed, 0]).uniform(-1, 1, (2, 2)).tolist())
+    normal = np.array([p[1] - q[1], q[0] - p[0]])
+    return np.array([-normal @ p, *normal])
+
+
+def load(downloads: Path, *, size: Size, test_size: Size, seed: Seed) -> Dataset:
+    w = target_weights(seed)
+    return draw(lambda X: w[0] + X @ w[1:] > 0, CLASSES, size, test_size, seed)

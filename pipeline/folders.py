@@ -1,0 +1,86 @@
+"""Folders that are either whole or not there.
+
+A manifest of checksums is written last. Whatever a crash, a full disk or an edit leaves behind
+does not match it, and is made again.
+"""
+
+import json
+import os
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from pipeline.digests import of_file
+
+MANIFEST = "manifest.json"
+Arrays = dict[str, np.ndarray]
+Files = Mapping[str, bytes | Arrays]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with part.open("wb") as file:
+            yield file
+        part.replace(path)
+    finally:
+        if os.path.lexists(part):
+            part.unlink()
+
+
+def write(folder: Path, files: Files) -> None:
+    for name, content in files.items():
+        with replacing(folder / name) as file:
+            if isinstance(content, bytes):
+                file.write(content)
+            else:
+                np.savez(file, allow_pickle=False, **content)
+    with replacing(folder / MANIFEST) as file:
+        file.write(as_json({name: of_file(folder / name) for name in files}))
+
+
+def is_whole(folder: Path, unread: Collection[str] = ()) -> bool:
+    """Whether every file is as it was written. Those in `unread` are not opened."""
+    try:
+        sums = read_json(folder / MANIFEST)
+        return all(of_file(folder / n) == sha for n, sha in sums.items() if n not in unread)
+    except (FileNotFoundError, ValueError, AttributeError):
+        return False
+
+
+def as_json(value: object) -> bytes:
+    return (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def read_arrays(path: Path) -> Arrays:
+    with np.load(path) as archive:
+        return dict(archive)
+
+
+def pack(records: list[Arrays]) -> Arrays:
+    """Many records with the same keys as a few arrays, as each array in a file has a fixed cost."""
+    packed = {}
+    for key in records[0]:
+        packed[key] = np.concatenate([record[key].ravel() for record in records])
+        packed[f"shapes:{key}"] = np.array([record[key].shape for record in records], int)
+    return packed
+
+
+def unpack(packed: Arrays) -> list[Arrays]:
+    columns = {}
+    for key in [key for key in packed if not key.startswith("shapes:")]:
+        shapes = packed[f"shapes:{key}"]
+        pieces = np.split(packed[key], shapes.prod(axis=1).cumsum()[:-1])
+        columns[key] = [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,0 +1,64 @@
+"""Labelled points, and the mistakes that weights make on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pipeline.learners import kernels
+
+
+def with_bias(X: np.ndarray) -> np.ndarray:
+    """X with x₀ = 1 in front of every row."""
+    return np.concatenate([np.ones((len(X), 1), X.dtype), X], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The rows `pool[members]`, with labels y = ±1. The pool is shared, never copied whole."""
+
+    pool: np.ndarray
+    members: np.ndarray
+    y: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray, y: np.ndarray) -> "Points":
+        """All rows of X, whose first column is x₀ = 1."""
+        return cls(np.ascontiguousarray(X), np.arange(len(y)), np.asarray(y, float))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def width(self) -> int:
+        """The number of weights: one for each feature, and the bias."""
+        return self.pool.shape[1]
+
+    @property
+    def X(self) -> np.ndarray:
+        """A copy of the points in double precision, one a row."""
+        return self.pool[self.members].astype(float, copy=False)
+
+    @cached_property
+    def plane(self) -> np.ndarray:
+        """y·x with one point a column when there are two features; otherwise empty."""
+        if self.width != kernels.PLANE:
+            return np.empty((0, 0))
+        return np.ascontiguousarray(self.X.T * self.y)
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        return _unit(self.pool[self.members], self.y)
+
+    def mistakes(self, W: np.ndarray) -> np.ndarray:
+        """For each row w of W, the number of points with y·(w·x) ≤ 0."""
+        if self.width == kernels.PLANE:
+            return kernels.count_in_plane(W, self.plane)
+        cosines = _unit(W, 1.0) @ self._directions.T
+        return kernels.count_from_cosines(cosines, W, self.pool, self.members, self.y)
+
+
+def _unit(rows: np.ndarray, sign: np.ndarray | float) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=float))
+    scale = sign / np.where(lengths > 0, lengths, 1.0)
+    return np.multiply(rows, scale[:, None], out=np.empty(rows.shape, np.float32))

@@ -1,0 +1,26 @@
+"""What a learner is given."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pipeline.learners.history import History, Walk, curve
+from pipeline.learners.points import Points
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Training points, a budget and a seed. Learners given the same problem share their walks."""
+
+    points: Points
+    iterations: int
+    seed: int
+    walks: dict[tuple[str, str, float], Walk] = field(default_factory=dict)
+    _counted: dict[History, np.ndarray] = field(default_factory=dict)
+
+    def mistakes(self, history: History) -> np.ndarray:
+        """N·E_in at every iteration of `history`."""
+        if history not in self._counted:
+            points = self.points
+            self._counted[history] = curve(history, points, points.mistakes, len(points))
+        return self._counted[history]

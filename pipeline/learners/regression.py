@@ -1,0 +1,33 @@
+"""Linear regression with weight decay: w = (XᵀX + λI)⁻¹Xᵀy, the bias included."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from pipeline.learners.history import Steps
+from pipeline.learners.problem import Problem
+
+FULL_BATCH = True
+FITS_REAL_TARGETS = True
+
+
+def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
+    return Steps.solved(least_squares(problem.points.X, problem.points.y, ridge=ridge))
+
+
+def least_squares(X: np.ndarray, y: np.ndarray, *, ridge: float) -> np.ndarray:
+    """The w that minimises ‖Xw − y‖² + λ‖w‖²; the shortest one, if there are many."""
+    d = X.shape[1]
+    if ridge > 0:
+        gram = X.T @ X
+        # XᵀX squares the condition number. That is safe while λ stands clear of its rounding.
+        if ridge > 1e-9 * gram.trace():
+            return np.linalg.solve(gram + ridge * np.eye(d), X.T @ y)
+        X, y = np.vstack([X, np.sqrt(ridge) * np.eye(d)]), np.append(y, np.zeros(d))
+    # Beside a salary cubed, an age looks like rounding error, so such columns are levelled first.
+    scale = np.linalg.norm(X, axis=0)
+    scale[scale == 0] = 1
+    if scale.max() > 1e6 * scale.min():
+        return np.linalg.lstsq(X / scale, y)[0] / scale
+    return np.linalg.lstsq(X, y)[0]

@@ -1,0 +1,1 @@
+"""Plots: data in, picture out. Draw from one thread only, as Matplotlib requires."""

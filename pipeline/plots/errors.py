@@ -1,0 +1,87 @@
+"""Error against iteration."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from PIL import Image
+
+from pipeline.plots.sheet import BLUE, GREEN, INK, ORANGE, Sheet, heading, new_axes, percent, styled
+from pipeline.thinning import thin
+
+_LINES: dict[str, dict[str, Any]] = {
+    "out": {"color": ORANGE, "linestyle": (0, (4, 1.2))},
+    "val": {"color": GREEN, "linestyle": (0, (1, 1))},
+    "in": {"color": BLUE, "linestyle": "-"},
+}
+
+
+def log_errors(ax: Axes, floor: float) -> None:
+    """A logarithmic axis of error rates that still has a place for zero."""
+    ax.set_yscale("symlog", linthresh=floor, linscale=0.3)
+    decades = [floor * 10**k for k in range(round(-math.log10(floor)) + 1)]
+    ticks = [0, *decades, *(3 * d for d in decades[:-1] if len(decades) < 6)]
+    ax.set_yticks(ticks, [percent(tick) for tick in ticks])
+    ax.set_ylim(-floor / 8, 1.1)
+    ax.grid(axis="y")
+
+
+def floor_for(rows: float) -> float:
+    """The power of ten near the rate of one error."""
+    return 10.0 ** -max(2, round(math.log10(rows)))
+
+
+@lru_cache(maxsize=16)
+def _sheet(end: int, floor: float, keys: tuple[str, ...], optimum: bool, sparse: bool) -> Sheet:
+    ax = new_axes("iteration", "error rate (log scale)")
+    log_errors(ax, floor)
+    if sparse:
+        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+        ax.set_xlim(0, end)
+    else:
+        ax.set_xlim(-end / 100, end)
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    handles = [Line2D([], [], lw=2, label=f"E_{key}", **_LINES[key]) for key in reversed(keys)]
+    handles += [Line2D([], [], color=INK, linestyle="-.", lw=1, label="optimum")] * optimum
+    ax.legend(
+        handles=handles, loc="lower right", bbox_to_anchor=(1.03, 1.06), ncols=4,
+        columnspacing=0.8, handlelength=1.6, handletextpad=0.4, fontsize=12,
+    )  # fmt: skip
+    return Sheet(ax)
+
+
+@styled
+def errors(
+    trace: dict[str, np.ndarray], title: str, detail: str, rows: float, optimum: float | None
+) -> Image.Image:
+    steps = trace["iteration"]
+    keys = tuple(key for key in _LINES if f"E_{key}" in trace)
+    sparse = steps[-1] >= len(steps)
+    sheet = _sheet(max(int(steps[-1]), 1), floor_for(rows), keys, optimum is not None, sparse)
+    ax = sheet.blank()
+    for key in keys:
+        values, style = trace[f"E_{key}"], _LINES[key]
+        if len(steps) == 1:  # solved at once
+            ax.plot([0, 1], values.repeat(2), lw=2.2, **style)
+            continue
+        kept = thin(values, 1400)
+        busy = np.count_nonzero(np.diff(values[kept])) > 150
+        style = style | ({"lw": 0.8, "linestyle": "-"} if busy else {"lw": 2.2})
+        held = "default" if sparse or busy else "steps-post"
+        ax.plot(steps[kept], values[kept], drawstyle=held, marker="." * int(sparse), **style)
+        if f"E_{key}_p05" in trace:
+            starts = np.arange(0, len(steps), len(steps) // 200 + 1)
+            low = np.minimum.reduceat(trace[f"E_{key}_p05"], starts)
+            high = np.maximum.reduceat(trace[f"E_{key}_p95"], starts)
+            x = np.append(steps[starts], steps[-1])
+            outline = np.r_[low, low[-1], high[-1], high[::-1]]
+            ax.fill(np.r_[x, x[::-1]], outline, color=style["color"], alpha=0.18, lw=0)
+    if optimum is not None:
+        ax.plot(ax.get_xlim(), [optimum] * 2, color=INK, linestyle="-.", lw=1)
+    heading(ax, title, detail)
+    return sheet.render()

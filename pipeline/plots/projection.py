@@ -1,0 +1,22 @@
+"""An honest plane in which to show a boundary that has more than two dimensions."""
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+
+def across(X: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Each row's place along the direction of most variance at right angles to w."""
+    X = X - X.mean(axis=0)
+    if w.any():
+        X = X - np.outer(X @ w, w / (w @ w)).astype(X.dtype)
+    direction = X[np.argmax((X**2).sum(axis=1))]
+    for _ in range(20):  # power iteration
+        direction = (X @ (direction / (np.linalg.norm(direction) or 1))) @ X
+    return X @ (direction / (np.linalg.norm(direction) or 1))
+
+
+def round_limits(low: float, high: float) -> tuple[float, float]:
+    """A little wider than the values, and round, so that similar plots can share their axes."""
+    pad = (high - low) / 50 or 1.0
+    ticks = np.asarray(MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(low - pad, high + pad))
+    return float(ticks[0]), float(ticks[-1])

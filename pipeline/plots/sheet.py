@@ -1,0 +1,120 @@
+"""The look that all plots share, and figures that are cheap to draw again."""
+
+import io
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+P = ParamSpec("P")
+
+# Okabe and Ito's colours, which stay apart for the colour-blind. Shapes and dashes differ too.
+BLUE, ORANGE, GREEN, PURPLE, INK = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#222222"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#E69F00", "#56B4E9", INK)
+SHAPES = "os^DvPX"
+
+_STYLE: Any = {
+    "font.size": 13,
+    "axes.titlesize": 14,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "grid.color": "#e4e4e4",
+    "text.parse_math": False,  # a class called $x_$ is text
+}
+
+
+def styled(draw: Callable[P, Image.Image]) -> Callable[P, Image.Image]:
+    @wraps(draw)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> Image.Image:
+        with matplotlib.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def new_figure(width: float = 8, height: float = 5.6, **options: Any) -> Figure:
+    figure = Figure((width, height), dpi=100, **options)
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def new_axes(xlabel: str, ylabel: str) -> Axes:
+    ax = new_figure().add_axes((0.125, 0.115, 0.835, 0.75))
+    ax.set(xlabel=short(xlabel), ylabel=short(ylabel))
+    return ax
+
+
+def heading(ax: Axes, title: str, detail: str = "") -> None:
+    ax.text(0, 1.1, short(title), transform=ax.transAxes, size=16, weight="bold", color=INK)
+    ax.text(0, 1.03, short(detail, 90), transform=ax.transAxes, size=11.5, color="#555555")
+
+
+def short(text: str, most: int = 56) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def percent(rate: float, _position: object = None) -> str:
+    return f"{100 * rate:.3g}%"
+
+
+def render(figure: Any) -> Image.Image:
+    figure.canvas.draw()
+    return _pixels(figure)
+
+
+class Sheet:
+    """Axes whose ticks and labels, which are most of a plot's cost, are rendered only once."""
+
+    def __init__(self, ax: Axes) -> None:
+        self.ax = ax
+        self._figure: Any = ax.figure
+        ax.set_autoscale_on(False)
+        self._figure.canvas.draw()
+        self._background = self._figure.canvas.copy_from_bbox(self._figure.bbox)
+        self._fixed = set(ax.get_children())
+
+    def blank(self) -> Axes:
+        for artist in set(self.ax.get_children()) - self._fixed:
+            artist.remove()
+        return self.ax
+
+    def render(self) -> Image.Image:
+        self._figure.canvas.restore_region(self._background)
+        added = [artist for artist in self.ax.get_children() if artist not in self._fixed]
+        for artist in sorted(added, key=lambda artist: artist.zorder):
+            self.ax.draw_artist(artist)
+        return _pixels(self._figure)
+
+
+def as_png(picture: Image.Image) -> bytes:
+    out = io.BytesIO()
+    picture.save(out, "png", compress_level=1)
+    return out.getvalue()
+
+
+def as_gif(frames: Sequence[Image.Image]) -> bytes:
+    out = io.BytesIO()
+    times = [400] * (len(frames) - 1) + [2000]
+    frames[0].save(out, "gif", save_all=True, append_images=frames[1:], duration=times, loop=0)
+    return out.getvalue()
+
+
+def montage(columns: Sequence[Sequence[Image.Image]]) -> Image.Image:
+    width, height = columns[0][0].size
+    page = Image.new("RGB", (width * len(columns), height * max(map(len, columns))), "white")
+    for i, column in enumerate(columns):
+        for j, picture in enumerate(column):
+            page.paste(picture, (i * width, j * height))
+    return page
+
+
+def _pixels(figure: Any) -> Image.Image:
+    return Image.fromarray(np.asarray(figure.canvas.buffer_rgba())).convert("RGB")

@@ -1,0 +1,41 @@
+"""CSV files: columns of numbers, and tables that hold users' text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+
+def numbers_as_csv(columns: Mapping[str, np.ndarray]) -> bytes:
+    """Each value is spelled once, as a curve of error counts repeats few of them."""
+    cells = []
+    for column in columns.values():
+        values, which = np.unique(column, return_inverse=True)
+        cells.append(np.array([*map(repr, values.tolist())], object)[which].tolist())
+    return "\n".join([",".join(columns), *map(",".join, zip(*cells, strict=True)), ""]).encode()
+
+
+def read_numbers(path: Path) -> dict[str, np.ndarray]:
+    with path.open(encoding="utf-8") as file:
+        names = file.readline().strip().split(",")
+        return dict(zip(names, np.loadtxt(file, delimiter=",", ndmin=2).T, strict=True))
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([map(_inert, row) for row in rows])
+    return out.getvalue().encode()
+
+
+def records_as_csv(records: Sequence[Mapping[str, object]]) -> bytes:
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    return as_csv([keys, *([record.get(key, "") for key in keys] for record in records)])
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
+    risky = isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell)
+    return f"'{cell}" if risky and not re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", str(cell)) else cell

@@ -1,0 +1,42 @@
+"""A learner that is not linear: one result, with no history.
+
+Its module has `fit(classes, **options)`, which returns arrays, and `signals(arrays, X)`.
+"""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from pipeline.folders import Arrays
+from pipeline.learners.classes import Budget, Classes, Rule, decide
+from pipeline.tasks.outcome import SUFFIXES, Outcome
+from pipeline.tasks.sample import Prepared, Sample
+
+
+def rule_of(learner: ModuleType, sample: Sample) -> Rule:
+    return "ovr" if hasattr(learner, "ONE_SIGNAL_A_CLASS") else sample.rule
+
+
+def train(
+    sample: Sample, learner: ModuleType, options: dict[str, Any], budgets: list[Budget], seed: int
+) -> Arrays:
+    (budget,) = budgets
+    rows = sample.train
+    return learner.fit(
+        Classes(rows.X, rows.labels, sample.count, sample.rule, budget, seed), **options
+    )
+
+
+def evaluate(
+    trained: Arrays,
+    sample: Sample,
+    held_out: dict[str, Prepared],
+    learner: ModuleType,
+    budgets: list[Budget],
+) -> list[Outcome]:
+    curves = {}
+    for split, rows in {"train": sample.train, **held_out}.items():
+        answers = decide(learner.signals(trained, rows.X), sample.count, rule_of(learner, sample))
+        curves[f"E_{SUFFIXES[split]}"] = (answers != rows.labels).mean(keepdims=True)
+    return [Outcome(np.zeros(1, int), curves, True, lambda step: trained)]

@@ -1,0 +1,41 @@
+"""Printing. Everything is plain text: a label such as `[red]` is never taken for markup."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+_out = Console(markup=False, highlight=False, emoji=False)
+_err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def say(text: str = "") -> None:
+    _out.print(text, soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    _err.print(text, style="red", soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for title in header:
+        grid.add_column(title, overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    _out.print(grid, width=None if _out.is_terminal else 160, crop=False)
+
+
+@contextmanager
+def progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar, when there is a terminal to show it in. Yields the function that advances it."""
+    if not _err.is_terminal:
+        yield lambda amount: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=_err, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda amount: bar.advance(task, amount)

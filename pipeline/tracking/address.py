@@ -1,0 +1,56 @@
+"""Where the runs are kept."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from pipeline.errors import PocketlineError, redact
+from pipeline.workspace import Workspace
+
+_SQLITE = "sqlite:///"
+
+
+@dataclass(frozen=True)
+class Address:
+    uri: str
+    folder: Path
+    """Holds the locks, and the artifacts unless a server keeps them."""
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "Address":
+        uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+        if uri and not uri.startswith(_SQLITE):
+            if ("://" not in uri and uri != "databricks") or uri.startswith("file:"):
+                raise PocketlineError(
+                    f"MLFLOW_TRACKING_URI={uri} names a folder, which MLflow no longer supports. "
+                    "Unset it, or give sqlite:///PATH/mlflow.db or a server's URL."
+                )
+            return cls(uri, workspace.mlruns)
+        file = Path(unquote(uri.removeprefix(_SQLITE))) if uri else workspace.mlruns / "mlflow.db"
+        return cls(sqlite_uri(file.absolute()), file.absolute().parent)
+
+    @property
+    def database(self) -> Path | None:
+        """The SQLite file, if that is what the store is."""
+        is_file = self.uri.startswith(_SQLITE)
+        return Path(unquote(self.uri.removeprefix(_SQLITE))) if is_file else None
+
+    @property
+    def is_server(self) -> bool:
+        return self.uri.startswith(("http://", "https://", "databricks"))
+
+    @property
+    def is_absent(self) -> bool:
+        return self.database is not None and not self.database.exists()
+
+    @property
+    def artifacts(self) -> str:
+        return (self.folder / "artifacts").as_uri()
+
+    def __str__(self) -> str:
+        return str(self.database or redact(self.uri))
+
+
+def sqlite_uri(file: Path) -> str:
+    return _SQLITE + "".join(quote(c) if c in "%?#" else c for c in file.as_posix())

@@ -1,0 +1,15 @@
+"""The features as they are."""
+
+import numpy as np
+
+
+def width(features: int) -> int:
+    return features
+
+
+def fit(X: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    return {}
+
+
+def apply(X: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarray:
+    return X
