@@ -42,7 +42,7 @@ class Settings(BaseModel):
     transform: Choice
     model: Annotated[dict[str, Choice], Len(1)]
     task: Literal["pairs", "ovo", "ovr"]
-    pair: None | Annotated[list[str], Len(1), _Texts]
+    pair: Annotated[list[str], Len(1), _Texts] | None
     iterations: Annotated[list[_Count], Len(1), _Listed]
     epochs: _Count | None
     seed: Annotated[list[Annotated[int, Interval(ge=0, lt=2**32)]], Len(1), _Listed]

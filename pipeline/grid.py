@@ -70,8 +70,8 @@ def plan(jobs: list[tuple[Settings, Source]]) -> list[Unit]:
     for job, source in jobs:
         budgets = [("iterations", n) for n in job.iterations]
         budgets = budgets if job.epochs is None else [("epochs", job.epochs)]
-        axes = (_pairs(job, source), job.seed, job.train_size)
-        refuse_large_grid(len(runs) + math.prod(map(len, (*axes, job.model, budgets))))
+        axes: list[list[Any]] = [_pairs(job, source), job.seed, job.train_size]
+        refuse_large_grid(len(runs) + math.prod(map(len, axes)) * len(job.model) * len(budgets))
         for pair, seed, train_size in product(*axes):
             shared = _shared_settings(job, source, pair, seed, train_size)
             key = digests.of(shared, source.digest, job.tracking.model_dump())

@@ -141,7 +141,7 @@ def _translating(workspace: Workspace) -> Iterator[None]:
                 "transform",
                 "model",
             ):
-                remedy = f"Options exist only for the chosen {key.partition('.')[0]}; --cfg job lists them."
+                remedy = "An option needs its choice too; --cfg job lists the options."
             message = f"There is no setting {key}. {remedy}"
         raise PocketlineError(message) from None
 

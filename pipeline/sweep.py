@@ -43,7 +43,7 @@ class Sweep:
         return [run for unit in self.units for run in unit.runs]
 
     def prepare(self, jobs: list[Settings]) -> list[Path]:
-        """Run the stages that all runs share, and plan the runs. Returns the last stage's folders."""
+        """Run the shared stages and plan the runs. Returns the last stage's folders."""
         unread = ["test.npz"] if self.until == "train" else []
         datasets: dict[str, Path] = {}
         sources: dict[str, Source] = {}
@@ -108,7 +108,7 @@ class Sweep:
             from pipeline.stages.results import draft
 
             examiner = Examiner(samples)
-        drafts = []
+        drafts: list[Any] = []
 
         def work(course: train.Course) -> None:
             trained = train.train(course, samples, self.workspace)

@@ -15,6 +15,11 @@ def say(text: str = "") -> None:
     _out.print(text, soft_wrap=True)
 
 
+def aside(text: str) -> None:
+    """A remark that must stay out of piped output."""
+    _err.print(text, soft_wrap=True)
+
+
 def complain(text: str) -> None:
     _err.print(text, style="red", soft_wrap=True)
 
@@ -25,7 +30,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         grid.add_column(title, overflow="fold")
     for row in rows:
         grid.add_row(*row)
-    _out.print(grid, width=None if _out.is_terminal else 160, crop=False)
+    wide = Console(markup=False, highlight=False, emoji=False, width=200)
+    (_out if _out.is_terminal else wide).print(grid)
 
 
 @contextmanager

@@ -45,8 +45,10 @@ def boundary(
     """`signal` is sampled on a square grid over the view; its corners are enough for a line."""
     sheet = _sheet(view.axes, view.limits)
     ax = sheet.blank()
+    across, up = (np.linspace(low, high, len(signal)) for low, high in view.limits)
     contours: Any = contour_generator(
-        *(np.linspace(low, high, len(signal)) for low, high in view.limits),
+        across,
+        up,
         signal,
         line_type="SeparateCode",
         fill_type="OuterCode",

@@ -74,8 +74,8 @@ class Sheet:
     """Axes whose ticks and labels, which are most of a plot's cost, are rendered only once."""
 
     def __init__(self, ax: Axes) -> None:
-        self.ax = ax
-        self._figure: Any = ax.figure
+        figure: Any = ax.figure
+        self.ax, self._figure = ax, figure
         ax.set_autoscale_on(False)
         self._figure.canvas.draw()
         self._background = self._figure.canvas.copy_from_bbox(self._figure.bbox)

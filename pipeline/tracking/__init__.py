@@ -1,4 +1,4 @@
-"""The only code that imports MLflow. Importing this package first keeps MLflow quiet and offline."""
+"""The only code that imports MLflow. Importing this package keeps MLflow quiet and offline."""
 
 import os
 

@@ -80,7 +80,8 @@ class Store:
 
     def experiments(self) -> dict[str, str]:
         """Each experiment's name, by its id."""
-        names, token = {}, None
+        names: dict[str, str] = {}
+        token = None
         while True:
             page = self.client.search_experiments(page_token=token)
             names |= {experiment.experiment_id: experiment.name for experiment in page}

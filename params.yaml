@@ -1,0 +1,38 @@
+pair: 1v5
+iterations: 1000
+seed: 0
+train_size: null
+task: pairs
+epochs: null
+repeats: 1
+pick: mistake
+init: zeros
+standardize: false
+deskew: false
+augment: 0
+validation: 0
+separability: false
+published: {}
+plots:
+  gallery: auto
+  replay: 0
+tracking:
+  experiment: pocketline
+  log_model: false
+force: false
+dry_run: false
+features:
+  name: textbook
+transform:
+  name: none
+model:
+  pla:
+    pick: mistake
+    init: zeros
+    margin: 0
+  pocket:
+    pick: mistake
+    init: zeros
+    margin: 0
+data:
+  name: usps

@@ -1,0 +1,25 @@
+"""The code of a logged MLflow model. MLflow stores this file and runs it, so nothing is pickled."""
+
+from typing import Any
+
+import numpy as np
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel
+
+from pipeline.datasets.table import encode
+from pipeline.model import Model
+
+
+class Served(PythonModel):
+    _skip_type_hint_validation = True
+
+    def load_context(self, context: Any) -> None:
+        self.model = Model.load(context.artifacts["model"])
+
+    def predict(self, context: Any, model_input: Any, params: Any = None) -> np.ndarray:
+        is_image = self.model.schema.side > 0
+        rows = np.asarray(model_input) if is_image else encode(model_input, self.model.schema)
+        return self.model.predict(rows)
+
+
+set_model(Served())
