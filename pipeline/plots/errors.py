@@ -44,7 +44,7 @@ def _sheet(end: int, floor: float, keys: tuple[str, ...], optimum: bool, sparse:
         ax.set_xlim(0, end)
     else:
         ax.set_xlim(-end / 100, end)
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     handles = [Line2D([], [], lw=2, label=f"E_{key}", **_LINES[key]) for key in reversed(keys)]
     handles += [Line2D([], [], color=INK, linestyle="-.", lw=1, label="optimum")] * optimum

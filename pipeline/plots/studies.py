@@ -31,7 +31,8 @@ def against(
         sizes, bounds = np.array(series["VC bound"])
         log_errors(ax, floor_for(sizes.max()))
         if (bounds > 1).any():
-            ax.axvspan(sizes.min(), sizes[bounds > 1].max(), color="#f0f0f0", zorder=0)
+            empty = sizes.min(), sizes[bounds > 1].max()
+            ax.axvspan(*empty, color="#f0f0f0", zorder=0)
             ax.text(sizes.min() * 1.1, 0.65, "bound above 1: it says nothing", size=11)
     elif rates:
         ax.yaxis.set_major_formatter(percent)
@@ -67,11 +68,9 @@ def distributions(panels: dict[str, tuple[np.ndarray, float]]) -> Image.Image:
         ax.axvline(
             published, color=ORANGE, linestyle="--", lw=2, label=f"published, {percent(published)}"
         )
-        ax.set(xlim=(0, 1.3 * max(published, np.quantile(errors, 0.975))), ylim=(0, 1.02))
+        ax.set(xlim=(0, 1.6 * max(published, np.quantile(errors, 0.975))), ylim=(0, 1.02))
         ax.set(title=name, xlabel="final error", ylabel="seeds at or below")
         ax.xaxis.set_major_formatter(percent)
         ax.yaxis.set_major_formatter(percent)
-        ax.legend(
-            loc="upper left" if ordered[0] > ax.get_xlim()[1] / 3 else "lower right", fontsize=11
-        )
+        ax.legend(loc="lower right", fontsize=11)
     return sheet.render(figure)

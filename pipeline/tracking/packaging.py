@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -30,7 +31,8 @@ _REQUIREMENTS = [
 def log_model(client: MlflowClient, run_id: str, folder: Path) -> None:
     model = models.Model.load(folder / models.FILE)
     needs = _REQUIREMENTS + getattr(find("model", model.learner), "REQUIREMENTS", [])
-    with tempfile.TemporaryDirectory() as scratch:
+    # MLflow warns that it cannot guess a signature, although it is given one.
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         code = Path(scratch, PACKAGE.name)
         shutil.copytree(PACKAGE, code, ignore=shutil.ignore_patterns("__pycache__", "conf"))
         mlflow.pyfunc.save_model(

@@ -1,0 +1,59 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off before any test imports it)
+from pipeline.datasets import usps as usps_data
+from tests.project import Project
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+NO_MIRROR = str(Path(__file__).with_name("no-mirror"))
+MIRROR = os.environ.get("POCKETLINE_MIRROR")
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ["DVC_NO_ANALYTICS"] = "1"
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+# No test may reach the real sources, so the default mirror is a folder that does not exist.
+os.environ["POCKETLINE_MIRROR"] = MIRROR or NO_MIRROR
+
+
+def need(available, reason):
+    """Skip for want of something, except under .ci/run, which provides everything."""
+    if not available:
+        (pytest.fail if os.environ.get("POCKETLINE_NO_SKIPS") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    present = MIRROR and Path(MIRROR, "usps").is_dir()
+    need(present, "needs USPS and MNIST: set POCKETLINE_MIRROR to a folder that holds them")
+    return Path(MIRROR)
+
+
+@pytest.fixture(scope="session")
+def usps(mirror, tmp_path_factory):
+    return usps_data.load(tmp_path_factory.mktemp("downloads"))
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Creating a store takes a second, so most tests start from a copy of this one."""
+    project = Project(tmp_path_factory.mktemp("empty"))
+    assert project.runs() == []
+    return project.root / "mlruns"
+
+
+@pytest.fixture
+def project(tmp_path, empty_store, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path, store=empty_store)

@@ -1,0 +1,136 @@
+"""A folder in which tests use Pocketline as a user does."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import requests
+
+from pipeline.tracking.address import Address
+from pipeline.tracking.store import Store
+from pipeline.workspace import Workspace
+
+REPO = Path(__file__).parents[1]
+
+
+class Project:
+    def __init__(self, root, store=None):
+        self.root = root
+        if store:
+            shutil.copytree(store, root / "mlruns")
+
+    @classmethod
+    def clone(cls, root, git=True, store=None):
+        """A copy of the working tree, as a new repository."""
+        unwanted = ("/.venv", "/data", "/outputs", "/mlruns", "/.git", "/dist", "/dvc_plots")
+        unwanted += ("/.dvc/cache", "/.dvc/tmp", "/.dvc/config.local", "/.mypy_cache")
+
+        def ignore(folder, names):
+            prefix = "" if Path(folder) == REPO else "/" + Path(folder).relative_to(REPO).as_posix()
+            return [name for name in names if f"{prefix}/{name}" in unwanted]
+
+        shutil.copytree(REPO, root, ignore=ignore)
+        project = cls(root, store)
+        if git:
+            project.sh("git", "init", "-q")
+            project.sh("git", "config", "user.name", "Tests")
+            project.sh("git", "config", "user.email", "tests@example.invalid")
+            project.commit()
+        return project
+
+    def commit(self):
+        self.sh("git", "add", "-A")
+        self.sh("git", "commit", "-qm", "Test")
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text(encoding="utf-8")
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new), encoding="utf-8")
+
+    def start(self, *command, env=None, cwd=".", **options):
+        return subprocess.Popen(
+            [str(word) for word in command],
+            cwd=self.root / cwd,
+            env=os.environ | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+
+    def sh(self, *command, fails=False, **options):
+        process = self.start(*command, **options)
+        output, _ = process.communicate(timeout=900)
+        assert (process.returncode != 0) == fails, output
+        assert "Traceback" not in output, output
+        return output
+
+    def pocketline(self, *arguments, **options):
+        return self.sh("pocketline", *arguments, **options)
+
+    @property
+    def store(self):
+        return Store(Address.of(Workspace(self.root)))
+
+    def runs(self):
+        store = self.store
+        return list(store.search(list(store.experiments()), ""))
+
+    def history(self, run, key):
+        points = self.store.client.get_metric_history(run.info.run_id, key)
+        return sorted((point.step, point.value) for point in points)
+
+    def artifacts(self, run):
+        return {file.path for file in self.store.client.list_artifacts(run.info.run_id)}
+
+    def assert_complete(self, count, points):
+        """Each run is there once, finished, with all of its points and files."""
+        runs = self.runs()
+        assert [run.info.status for run in runs] == ["FINISHED"] * count
+        assert len({run.data.tags["fingerprint"] for run in runs}) == count
+        for run in runs:
+            for key in ("E_in", "E_out"):
+                assert [step for step, _ in self.history(run, key)] == list(range(points))
+            assert self.artifacts(run) >= {"boundary.png", "errors.png", "trace.csv", "model.npz"}
+
+    @contextmanager
+    def serving(self, *command, port, path="/health", **options):
+        process = self.start(*command, **options)
+        try:
+            wait_for(lambda: process.poll() is not None or _answers(port, path))
+            assert process.poll() is None, process.stdout.read()
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            kill_tree(process)
+
+
+def _answers(port, path):
+    with suppress(requests.ConnectionError):
+        return requests.get(f"http://127.0.0.1:{port}{path}", timeout=30).ok
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        parent.suspend()
+        for member in [*parent.children(recursive=True), parent]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.communicate()
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

@@ -1,0 +1,128 @@
+"""Real DVC, in a clone."""
+
+import json
+import re
+import sys
+
+import pytest
+import yaml
+
+from pipeline.runs import COMPUTING_CODE
+from tests.project import REPO, Project
+
+
+@pytest.fixture
+def clone(tmp_path, empty_store):
+    return Project.clone(tmp_path / "a clône", store=empty_store)
+
+
+def repro(project):
+    """The stages that really ran, beyond the two that always do."""
+    return set(re.findall(r"Running stage '(\w+)'", project.sh("dvc", "repro"))) - {
+        "params",
+        "track",
+    }
+
+
+def logged(project, key):
+    return sorted({run.data.params[key] for run in project.runs()})
+
+
+def test_repro_follows_conf_and_refills_the_store(clone):
+    clone.edit("conf/config.yaml", "data: usps", "data: digits")
+    assert repro(clone) == {"download", "features", "train", "evaluate"}
+    assert repro(clone) == set() and len(clone.runs()) == 2
+
+    clone.edit("conf/config.yaml", "iterations: 1000", "iterations: 50")
+    assert repro(clone) == {"train", "evaluate"}
+    assert logged(clone, "iterations") == ["1000", "50"]
+    clone.edit("conf/config.yaml", "features: textbook", "features: raw")
+    assert repro(clone) == {"features", "train", "evaluate"}
+    assert logged(clone, "features") == ["raw", "textbook"]
+
+    assert "0v7 pocket.E_out" in clone.sh("dvc", "metrics", "show")
+    clone.sh("dvc", "plots", "show")
+    assert "0v7 pocket" in (clone.root / "dvc_plots/index.html").read_text()
+
+    (clone.root / "mlruns").rename(clone.root.parent / "gone")
+    assert repro(clone) == set()
+    assert "Logged 0 runs; 2 already" in clone.sh("dvc", "repro")
+
+    with (clone.root / "pipeline/learners/pla.py").open("a") as file:
+        file.write("# edited\n")
+    assert "Logged 2 runs." in clone.sh("dvc", "repro")
+
+
+def test_experiments_reach_the_real_store_and_do_not_linger(clone):
+    clone.edit("conf/config.yaml", "data: usps", "data: digits")
+    repro(clone)
+    clone.commit()
+    clone.sh("dvc", "exp", "run", "--temp", "-S", "iterations=300", "-S", "pair=[4v9,3v8]")
+    clone.sh("dvc", "exp", "run", "-S", "iterations=200")
+    assert logged(clone, "iterations") == ["1000", "200", "300"] and len(clone.runs()) == 8
+    assert all("boundary.png" in clone.artifacts(run) for run in clone.runs())
+    assert all("mlflow.source.git.commit" in run.data.tags for run in clone.runs())
+    repro(clone)
+    assert clone.sh("git", "status", "--porcelain") == ""
+
+
+@pytest.mark.full
+def test_a_queue_of_experiments(clone):
+    clone.sh(
+        "dvc",
+        "exp",
+        "run",
+        "--queue",
+        "-S",
+        "data=digits",
+        "-S",
+        "iterations=10,20",
+        "-S",
+        "pair=all",
+    )
+    clone.sh("dvc", "exp", "run", "--run-all")
+    assert logged(clone, "iterations") == ["10", "20"] and len(clone.runs()) == 180
+
+
+def test_editing_a_table_reruns_what_depends_on_it(clone):
+    clone.edit("conf/config.yaml", "data: usps", "data: table")
+    clone.edit(
+        "conf/data/table.yaml", "train: null", "train: examples/synthetic_credit_approval.csv"
+    )
+    repro(clone)
+    clone.edit("examples/synthetic_credit_approval.csv", ",yes\n", ",sure\n")
+    assert repro(clone) == {"download", "features", "train", "evaluate"}
+    assert logged(clone, "pair") == ["sure v no", "yes v no"]
+
+
+def test_a_clean_clone_reproduces_the_committed_lock_file(clone, mirror):
+    """dvc.lock holds a hash of every output, so this also shows that two clones agree."""
+    output = clone.sh(sys.executable, "-m", "pipeline.quickstart")
+    assert "1v5 pocket" in output and "digits" not in output
+    assert clone.sh("git", "diff") == clone.sh("git", "status", "--porcelain") == ""
+
+    before = (clone.root / "outputs/dvc/summary/metrics.json").read_bytes()
+    clone.pocketline("iterations=5", cwd="docs")
+    assert len(clone.runs()) == 4 and not (clone.root / "docs/outputs").exists()
+    assert (clone.root / "outputs/dvc/summary/metrics.json").read_bytes() == before
+    assert set(json.loads(clone.sh("dvc", "status", "--json"))) == {"params", "track"}
+
+
+def test_only_the_quick_start_falls_back_and_never_on_a_wrong_checksum(tmp_path, empty_store):
+    archive = Project.clone(tmp_path / "archive", git=False, store=empty_store)
+    env = {"POCKETLINE_MIRROR": str(tmp_path / "mirror")}
+    quickstart = (sys.executable, "-m", "pipeline.quickstart")
+    assert (
+        "from scikit-learn's 8×8 digits, not from USPS" in archive.sh(*quickstart, env=env)[-300:]
+    )
+    assert logged(archive, "data") == ["digits"]
+    assert "data=digits" in archive.sh("dvc", "repro", env=env, fails=True)
+
+    (tmp_path / "mirror/usps").mkdir(parents=True)
+    (tmp_path / "mirror/usps/zip.train.gz").write_text("wrong")
+    assert "SHA-256" in archive.sh(*quickstart, env=env, fails=True)
+
+
+def test_the_train_stage_depends_on_all_fingerprinted_code():
+    deps = yaml.safe_load((REPO / "dvc.yaml").read_text())["stages"]["train"]["deps"]
+    assert {f"pipeline/{place}" for place in COMPUTING_CODE} <= set(deps)

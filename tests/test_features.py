@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+from pipeline import folders
+from pipeline.features import gradients, warps
+from pipeline.features.extraction import features_of
+from pipeline.thinning import thin
+from pipeline.transforms.preparation import Preparation
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_textbook_features_equal_the_textbooks_file(usps, mirror, split):
+    rows, theirs = getattr(usps, split), np.loadtxt(mirror / f"samples/features.{split}")
+    ours = features_of(rows.X, usps.schema, {"name": "textbook"}, deskew=False)
+    assert np.abs(ours - theirs[:, 1:]).max() < 1e-7
+    assert (rows.y == theirs[:, 0]).all()
+
+
+def test_gradients_equal_a_plain_loop():
+    image = np.random.default_rng(0).uniform(-1, 1, (8, 8))
+    gx, gy = (ndimage.sobel(image, axis, mode="constant", cval=-1) for axis in (1, 0))
+    expected = np.zeros((12, 2, 2))
+    for i, j in np.ndindex(8, 8):
+        turn = (np.arctan2(gy[i, j], gx[i, j]) + np.pi) / (2 * np.pi) * 12
+        for d, a, b in np.ndindex(12, 2, 2):
+            share = max(0, 1 - abs((turn - d + 6) % 12 - 6))
+            distance = (i - 1.5 - 4 * a) ** 2 + (j - 1.5 - 4 * b) ** 2
+            expected[d, a, b] += np.hypot(gx[i, j], gy[i, j]) * share * np.exp(-distance / 8)
+    expected = np.sqrt(expected.ravel() / expected.sum())
+    assert np.allclose(
+        gradients.extract(image[None], directions=12, grid=2)[0], expected, atol=1e-4
+    )
+
+
+def test_deskew_stands_a_slanted_stroke_upright_and_leaves_paper_blank():
+    images = -np.ones((2, 15, 15))
+    images[0, np.arange(3, 12), np.arange(2, 11)] = 1
+    upright = -np.ones((2, 15, 15))
+    upright[0, 3:12, 7] = 1
+    assert np.allclose(warps.deskew(images), upright)
+
+
+def test_standardize_and_poly_equal_scikit_learns():
+    train, test = np.random.default_rng(0).normal(3, 2, (2, 30, 3))
+    train[:, 2] = 0.1
+    ours = Preparation.fit(train, True, {"name": "poly", "degree": 3}, 0)(test)
+    theirs = PolynomialFeatures(3).fit_transform(StandardScaler().fit(train).transform(test))
+    assert np.allclose(ours, theirs)
+
+
+def test_fourier_approximates_the_gaussian_kernel():
+    X = np.random.default_rng(0).normal(5, 3, (40, 4))
+    Z = Preparation.fit(X, False, {"name": "fourier", "components": 20_000, "gamma": 0.5}, 0)(X)[
+        :, 1:
+    ]
+    assert np.abs(Z @ Z.T - rbf_kernel(X, gamma=0.5 / X.var(axis=0).sum())).max() < 0.04
+
+
+@given(st.integers(101, 5000), st.integers(0, 100))
+def test_thinning_keeps_spikes_and_both_ends(length, seed):
+    values = np.random.default_rng(seed).random(length)
+    kept = thin(values, 100)
+    assert len(kept) <= 100
+    assert {0, length - 1, values.argmax(), values.argmin()} <= set(kept)
+
+
+def test_packing_keeps_every_shape():
+    records = [{"a": np.arange(n * 2).reshape(n, 2), "b": np.array(n > 1)} for n in (3, 0, 1)]
+    for before, after in zip(records, folders.unpack(folders.pack(records)), strict=True):
+        assert all(np.array_equal(before[key], after[key]) for key in before)

@@ -1,0 +1,149 @@
+"""Stored models: `predict`, MLflow models, and the file format."""
+
+import csv
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from PIL import Image, ImageOps
+
+from pipeline import Model, PocketlineError, folders, run
+from pipeline.datasets import digits, mnist
+from tests.project import REPO, free_port
+
+TEN = ["task=ovo", "model=averaged", "pick=any", "epochs=5", "plots.gallery=false"]
+
+
+def predictions(output):
+    return [row[2] for row in csv.reader(output.splitlines()) if len(row) == 3 and row[1].isdigit()]
+
+
+def save_as_people_do(ink, style, stem, rng):
+    side = int(rng.integers(60, 200))
+    digit = Image.fromarray((255 * ink).astype(np.uint8)).resize(
+        (side, side), Image.Resampling.BILINEAR
+    )
+    page = ImageOps.expand(digit, tuple(rng.integers(5, 120, 4).tolist()))
+    if style == 0:
+        picture = page
+    elif style == 1:
+        picture = ImageOps.colorize(page, black="#f0ead8", white="navy")
+    else:
+        picture = Image.new("RGBA", page.size, "black" if style == 2 else "white")
+        picture.putalpha(page)
+    path = stem.with_suffix(".JPG" if style == 1 else ".png")
+    picture.save(path)
+    return path
+
+
+@pytest.mark.parametrize("data", ["usps", "mnist"])
+def test_pictures_are_read_nearly_as_well_as_the_rows_they_came_from(project, usps, data):
+    (result,) = run(f"data={data}", "features=gradients", "train_size=5000", *TEN)
+    source = usps if data == "usps" else mnist.load(project.root / "data/downloads")
+    test, schema = source.test[np.arange(400)], source.schema
+    inks = ((test.X - schema.paper) / (schema.ink - schema.paper)).reshape(
+        -1, schema.side, schema.side
+    )
+    rng = np.random.default_rng(0)
+    files = [
+        save_as_people_do(ink, k % 4, project.root / str(k), rng) for k, ink in enumerate(inks)
+    ]
+    from_pictures = predictions(project.pocketline("predict", result.folder, *files))
+    from_rows = Model.load(result.folder / "model.npz").predict(test.X)
+    truth = test.y.astype(str)
+    assert (from_pictures == truth).mean() > (from_rows == truth).mean() - 0.02 > 0.9
+
+
+def test_predict_by_run_name_gives_the_runs_error(project):
+    (result,) = run("data=digits", "features=gradients", "deskew=true", "transform=fourier", *TEN)
+    test = digits.load(None).test
+    np.savetxt(project.root / "rows.csv", test.X, delimiter=",")
+    answers = predictions(project.pocketline("predict", "ovo averaged", "rows.csv"))
+    assert (answers != test.y.astype(str)).mean() == result.metrics["E_out"]
+    assert "Did you mean 'ovo averaged'" in project.pocketline(
+        "predict", "ovo' averaged", "rows.csv", fails=True
+    )
+    Image.new("L", (9, 9), 255).save(project.root / "blank.png")
+    assert "looks blank" in project.pocketline("predict", result.folder, "blank.png", fails=True)
+
+
+def test_an_image_model_loads_in_another_process_from_its_own_code(project):
+    settings = ["data=digits", "features=gradients", "transform=fourier", *TEN]
+    run(*settings)
+    (result,) = run(*settings, "tracking.log_model=true")
+    (logged,) = project.runs()
+    test = digits.load(None).test
+    np.save(project.root / "X.npy", test.X)
+    code = "import mlflow, numpy, sys; model = mlflow.pyfunc.load_model(sys.argv[1]); import pipeline; "
+    code += "print(pipeline.__file__); print(*model.predict(numpy.load('X.npy')))"
+    env = {"MLFLOW_TRACKING_URI": project.store.address.uri}
+    *_, home, answers = project.sh(
+        sys.executable, "-c", code, logged.data.tags["logged_model"], env=env
+    ).splitlines()
+    assert (answers.split() != test.y.astype(str)).mean() == result.metrics["E_out"]
+    assert not home.startswith(str(REPO / "pipeline"))
+    assert not list(project.root.glob("mlruns/**/*.pkl"))
+
+
+def test_a_table_model_answers_under_mlflow_serve(project):
+    frame = pd.read_csv(REPO / "examples/synthetic_credit_approval.csv")
+    frame[:300].to_csv(project.root / "train.csv", index=False)
+    frame[300:].to_csv(project.root / "test.csv", index=False)
+    files = ["data.train=train.csv", "data.test=test.csv"]
+    (result,) = run(
+        "data=table", *files, "model=logistic", "transform=poly", "tracking.log_model=true"
+    )
+    port, uri = free_port(), project.runs()[0].data.tags["logged_model"]
+    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager", "local", "-p", port]
+    with project.serving(
+        *command, port=port, env={"MLFLOW_TRACKING_URI": project.store.address.uri}
+    ) as url:
+        rows = frame[300:].drop(columns="approved").to_dict("records")
+        reply = requests.post(
+            f"{url}/invocations", json={"dataframe_records": rows}, timeout=60
+        ).json()
+    assert (frame["approved"][300:] != reply["predictions"]).mean() == result.metrics["E_out"]
+
+
+def test_format_1_still_opens_and_a_later_one_is_refused(tmp_path):
+    """Written out by hand, so that no change to the writer can move it."""
+    about = {
+        "format": 1,
+        "schema": {"classes": ["no", "yes"], "columns": ["x"], "label": "y", "categories": {},
+                   "side": 0, "paper": 0.0, "ink": 1.0},
+        "framing": None, "transform": "poly", "features": {"name": "raw"}, "deskew": False,
+        "learner": "pocket", "classes": ["yes", "no"], "rule": "ovo",
+    }  # fmt: skip
+    arrays = {
+        "w": np.array([[-1.0, 0, 1]]),
+        "preparation/mean": np.array([10.0]),
+        "preparation/scale": np.array([2.0]),
+        "preparation/factors": np.array([[0, 1], [1, 1]]),
+    }
+    for version in (1, 2):
+        header = np.array(json.dumps(about | {"format": version}).encode())
+        folders.write(tmp_path, {f"{version}.npz": arrays | {"about": header}})
+    answers = Model.load(tmp_path / "1.npz").predict(np.array([[5.0], [11], [12]]))
+    assert answers.tolist() == ["yes", "no", "undecided"]
+    with pytest.raises(PocketlineError, match="format 2"):
+        Model.load(tmp_path / "2.npz")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("task", ["pairs", "ovr"])
+def test_a_tiny_cnn_committee(project, task):
+    options = [
+        "model.cnn.members=2",
+        "model.cnn.kernels=[3]",
+        "model.cnn.batch=32",
+        "model.cnn.distortion=0.3",
+    ]
+    (result,) = run(
+        "data=digits", "features=raw", f"task={task}", "model=cnn", "epochs=15", *options
+    )
+    model, test = Model.load(result.folder / "model.npz"), digits.load(None).test
+    test = test[np.isin(test.y.astype(str), model.classes)]
+    assert (model.predict(test.X) != test.y.astype(str)).mean() == result.metrics["E_out"] < 0.05

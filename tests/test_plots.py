@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from pipeline.plots import boundary, projection
+from pipeline.plots.errors import errors
+
+VIEW = boundary.View(
+    np.zeros((0, 2)), np.zeros(0), ["$x_$", "b"], ("$\\bad{$", "y"), ((-1, 1), (-1, 1))
+)
+
+
+def shade(picture, x, y):
+    red, _, blue = picture.getpixel((434 + round(334 * x), 286 - round(210 * y)))
+    return int(np.sign(blue - red))
+
+
+@pytest.mark.parametrize(
+    "w", [(0, 1, 0), (0, 0, -1), (0.2, 1, 1), (5, 0, 0), (-5, 1, 0), (0, 0, 0)]
+)
+def test_regions_are_shaded_by_the_sign_of_the_signal(w):
+    x, y = np.meshgrid([-1, 1], [-1, 1])
+    picture = boundary.boundary(VIEW, (w[0] + w[1] * x + w[2] * y).astype(float), "$x_$", "")
+    for x, y in [(0.6, 0.3), (-0.6, 0.8), (-0.7, -0.5), (0.3, -0.9)]:
+        assert shade(picture, x, y) == np.sign(w[0] + w[1] * x + w[2] * y)
+
+
+def test_a_reused_figure_keeps_nothing_of_the_last_plot():
+    def draw(seed):
+        values = np.random.default_rng(seed).random(50)
+        return errors(
+            {"iteration": np.arange(50), "E_in": values}, str(seed), "", 100, None
+        ).tobytes()
+
+    first, other, again = draw(0), draw(1), draw(0)
+    assert first == again != other
+
+
+def test_the_projection_is_across_w():
+    X = np.random.default_rng(0).normal(size=(500, 3)) * [10, 3, 1]
+    assert abs(np.corrcoef(projection.across(X, np.array([1.0, 0, 0])), X[:, 1])[0, 1]) > 0.99

@@ -1,0 +1,91 @@
+import csv
+import html
+import re
+import shlex
+from statistics import mean
+
+import pytest
+
+from pipeline import PocketlineError, run
+from pipeline.report.command import main as report
+
+PAIRS = ["data=digits", "pair=[4v9,3v8,0v1]", "plots.gallery=false"]
+
+
+def read(project):
+    folder = project.root / "outputs/report"
+    with (folder / "runs.csv").open(encoding="utf-8") as file:
+        return (folder / "report.html").read_text(encoding="utf-8"), list(csv.DictReader(file))
+
+
+def test_only_like_runs_are_averaged(project):
+    results = run(
+        *PAIRS,
+        "iterations=[10,100]",
+        "standardize=false,true",
+        "model=[pla,pocket,exact]",
+        multirun=True,
+    )
+    run(*PAIRS, "iterations=10", "force=true")
+    report([])
+    page, rows = read(project)
+    assert len(rows) == 36 + 6
+    table = re.findall(
+        r'<td class="text">pocket[^<]*</td><td class="text">iterations=(\d+)</td><td>3</td>\s*<td>.*?</td><td>(.*?)</td>',
+        page,
+    )
+    expected = [
+        (budget, mean(r.metrics["E_out"] for r in results
+                      if r.params.items() >= {"model": "pocket", "iterations": budget, "standardize": s}.items()))
+        for s in ("false", "true") for budget in ("10", "100")
+    ]  # fmt: skip
+    assert table == [(budget, f"{error:.2%}") for budget, error in expected]
+    for part in ("model=pocket against model=pla", "iteration budget", "0.00 points", "4v9 pocket"):
+        assert part in page
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+    report(["--experiment", "pocketline", "--filter", "params.model = 'exact'"])
+    assert {row["model"] for row in read(project)[1]} == {"exact"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--experiment", "pocketlin"], "Did you mean"),
+        (["--filter", "a b c"], "Cannot read"),
+        ([], "No finished run"),
+    ],
+)
+def test_a_bad_request_is_explained(project, arguments, message):
+    project.store.experiment("pocketline")
+    with pytest.raises(PocketlineError, match=message):
+        report(arguments)
+
+
+def test_users_text_stays_text(project):
+    labels = [
+        "<script>alert(1)</script>",
+        "$x_$",
+        "=1+1",
+        "../../up",
+        'it\'s "so"',
+        "[red]${oc.env:HOME}",
+    ]
+    with (project.root / "t.csv").open("w", newline="") as file:
+        rows = [[k + i / 9, i, label] for k, label in enumerate(labels) for i in range(8)]
+        csv.writer(file).writerows([["$\\frac{$", "<b>", "label"], *rows])
+    name = "<script>x' OR 1=1 ../"
+    settings = ["data=table", "data.train=t.csv", "model=pocket", f'tracking.experiment="{name}"']
+    results = run(*settings) + run(*settings, "task=ovo")
+    assert all(result.folder.parent == project.root / "outputs/runs" for result in results)
+    for result in results[:15]:
+        assert (
+            run(*shlex.split(result.tags["command"])[1:], until="evaluate")[0].folder
+            == result.folder
+        )
+    report(["--experiment", name])
+    page, rows = read(project)
+    assert len(rows) == 16 and "<script" not in page and html.escape(labels[0]) in page
+    for file in project.root.glob("outputs/**/*.csv"):
+        with file.open(encoding="utf-8") as lines:
+            assert not any(cell.startswith("=") for row in csv.reader(lines) for cell in row)

@@ -1,0 +1,168 @@
+"""The store: resuming, sharing, moving, and what MLflow's own API and server return."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from mlflow import MlflowClient
+
+from pipeline import PocketlineError, run
+from pipeline.tracking import store as stores
+from tests.project import Project, free_port
+
+SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
+
+
+def server(project, folder, port):
+    return project.serving(
+        "mlflow", "server", "--port", port, "--workers", 1,
+        "--backend-store-uri", f"sqlite:///{folder}/mlflow.db", "--artifacts-destination", folder,
+        port=port, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+    )  # fmt: skip
+
+
+def test_a_finished_run_is_not_repeated_unless_forced(project, capsys):
+    run(*SMALL, "model=pla")
+    run(*SMALL, "dry_run=true")
+    assert "Dry run: 1 done, 1 to run." in capsys.readouterr().out
+    run(*SMALL)
+    assert "Logged 1 run; 1 already finished" in capsys.readouterr().out
+    project.assert_complete(2, points=31)
+    assert [len(r.data.tags["sweeps"].split()) for r in project.runs()] == [1, 2]
+    project.pocketline(*SMALL, "--force")
+    assert len(project.runs()) == 4
+
+
+def test_deleted_outputs_come_back_from_the_store_without_training(project, monkeypatch):
+    first = run(*SMALL)
+    shutil.rmtree(project.root / "outputs")
+    monkeypatch.setattr("pipeline.stages.train.train", None)
+    assert run(*SMALL) == first
+
+
+def test_changed_data_is_a_new_run(project):
+    for last in (0, 1):
+        (project.root / "t.csv").write_text("x,y\n" + "1,a\n2,b\n" * 5 + f"{last},a\n")
+        run("data=table", "data.train=t.csv", "model=pla")
+    assert len({r.data.tags["data_digest"] for r in project.runs()}) == 2
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["data/cache/datasets/*/train.npz", "data/cache/features/*/test.npz", "data/cache/features/*/about.json",
+     "outputs/runs/*/trace.csv", "outputs/runs/*/manifest.json", "outputs/*/results.csv"],
+)  # fmt: skip
+def test_a_damaged_file_is_made_again(project, pattern):
+    run(*SMALL)
+    file = next(project.root.glob(pattern))
+    whole = file.read_bytes()
+    file.write_bytes(whole[: len(whole) // 2])
+    run(*SMALL)
+    assert file.read_bytes() == whole
+    project.assert_complete(2, points=31)
+
+
+def test_a_run_left_running_is_completed_in_place(project):
+    run(*SMALL)
+    victim = project.runs()[0].info.run_id
+    with closing(sqlite3.connect(project.root / "mlruns/mlflow.db")) as db, db:
+        db.execute("UPDATE runs SET status = 'RUNNING' WHERE run_uuid = ?", [victim])
+        db.execute("DELETE FROM metrics WHERE run_uuid = ? AND step > 10", [victim])
+    shutil.rmtree(project.root / "mlruns/artifacts" / victim)
+    run(*SMALL)
+    project.assert_complete(2, points=31)
+
+
+def test_runs_and_experiments_deleted_in_the_ui_are_logged_again(project):
+    run(*SMALL)
+    client, first = project.store.client, project.runs()[0]
+    client.delete_run(first.info.run_id)
+    run(*SMALL)
+    project.assert_complete(2, points=31)
+    client.delete_experiment(first.info.experiment_id)
+    run(*SMALL)
+    project.assert_complete(2, points=31)
+    assert client.get_experiment(first.info.experiment_id).lifecycle_stage == "deleted"
+
+
+def test_a_store_from_another_mlflow_is_left_untouched(project):
+    database = project.root / "mlruns/mlflow.db"
+    with closing(sqlite3.connect(database)) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = 'other'")
+    before = database.read_bytes()
+    with pytest.raises(PocketlineError, match=r"(?s)another version of MLflow.*results are safe"):
+        run(*SMALL)
+    assert database.read_bytes() == before
+
+
+def test_a_copied_project_keeps_its_plots_and_leaves_the_original_alone(tmp_path, monkeypatch):
+    old, new = Project(tmp_path / "où est 50% #1?"), Project(tmp_path / "copy é")
+    old.root.mkdir()
+    monkeypatch.chdir(old.root)
+    run(*SMALL)
+    shutil.copytree(old.root, new.root)
+    before = {path: path.stat().st_mtime_ns for path in old.root.rglob("*")}
+    monkeypatch.chdir(new.root)
+    run(*SMALL, "seed=1")
+    assert {path: path.stat().st_mtime_ns for path in old.root.rglob("*")} == before
+    shutil.rmtree(old.root)
+    new.assert_complete(4, points=31)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["copy é"]
+
+
+def test_searches_go_past_one_page(project, monkeypatch):
+    run(*SMALL, "seed=[0,1,2]")
+    monkeypatch.setattr(stores, "PAGE", 4)
+    assert len(project.runs()) == 6
+
+
+def test_bulk_history_equals_log_batch_and_survives_a_lost_server(project, empty_store, tmp_path):
+    settings = ["data=digits", "pair=4v9", "iterations=1500", "repeats=2"]
+    run(*settings)
+    remote, port = tmp_path / "remote", free_port()
+    shutil.copytree(empty_store, remote)
+    env = {
+        "MLFLOW_TRACKING_URI": f"http://me:hunter2@127.0.0.1:{port}",
+        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    }
+    output = project.pocketline(*settings, env=env, fails=True)
+    assert "results are safe" in output and "hunter2" not in output
+
+    def everything(client):
+        experiment = client.get_experiment_by_name("pocketline").experiment_id
+        return {
+            r.info.run_name: (
+                r.data.params,
+                r.data.metrics,
+                {
+                    key: sorted(
+                        (m.step, m.value, m.timestamp - r.info.start_time)
+                        for m in client.get_metric_history(r.info.run_id, key)
+                    )
+                    for key in r.data.metrics
+                },
+            )
+            for r in client.search_runs([experiment])
+        }
+
+    with server(project, remote, port) as url:
+        assert "Logged 2 runs" in project.pocketline(*settings, env=env)
+        through_log_batch = everything(MlflowClient(url))
+    assert len(through_log_batch["4v9 pla"][2]["E_in"]) == 1501
+    assert everything(project.store.client) == through_log_batch
+    port = free_port()
+    with project.serving("pocketline", "ui", "--port", port, port=port) as url:
+        assert everything(MlflowClient(url)) == through_log_batch
+        assert "not free" in project.pocketline("ui", "--port", port, fails=True)
+        run(*SMALL)  # while the UI is open
+    assert len(project.runs()) == 4
+    assert not any(b"hunter2" in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+
+
+def test_four_processes_start_at_once_on_no_store(tmp_path):
+    project = Project(tmp_path)
+    processes = [project.start("pocketline", *SMALL, f"seed=[0,{k + 1}]") for k in range(4)]
+    outputs = [process.communicate()[0] for process in processes]
+    assert [process.returncode for process in processes] == [0] * 4, outputs
+    project.assert_complete(10, points=31)
