@@ -13,7 +13,7 @@ from tests.project import REPO, Project
 
 @pytest.fixture
 def clone(tmp_path, empty_store):
-    return Project.clone(tmp_path / "a clône", store=empty_store)
+    return Project.clone(tmp_path / "a clone", store=empty_store)
 
 
 def repro(project):
@@ -109,7 +109,7 @@ def test_a_clean_clone_reproduces_the_committed_lock_file(clone, mirror):
 
 
 def test_only_the_quick_start_falls_back_and_never_on_a_wrong_checksum(tmp_path, empty_store):
-    archive = Project.clone(tmp_path / "archive", git=False, store=empty_store)
+    archive = Project.clone(tmp_path / "l’archivé", git=False, store=empty_store)
     env = {"POCKETLINE_MIRROR": str(tmp_path / "mirror")}
     quickstart = (sys.executable, "-m", "pipeline.quickstart")
     assert (

@@ -23,7 +23,8 @@ def test_textbook_features_equal_the_textbooks_file(usps, mirror, split):
 
 def test_gradients_equal_a_plain_loop():
     image = np.random.default_rng(0).uniform(-1, 1, (8, 8))
-    gx, gy = (ndimage.sobel(image, axis, mode="constant", cval=-1) for axis in (1, 0))
+    padded = np.pad(image, 1, constant_values=-1)
+    gx, gy = (ndimage.sobel(padded, axis)[1:-1, 1:-1] for axis in (1, 0))
     expected = np.zeros((12, 2, 2))
     for i, j in np.ndindex(8, 8):
         turn = (np.arctan2(gy[i, j], gx[i, j]) + np.pi) / (2 * np.pi) * 12

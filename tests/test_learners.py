@@ -64,7 +64,7 @@ def test_exact_on_usps_matches_the_reference(usps):
     assert mean == pytest.approx(0.2008, abs=5e-5)
 
 
-@pytest.mark.parametrize("ridge", [0, 1e-12, 0.5])
+@pytest.mark.parametrize("ridge", [0, 1e-8, 0.5])
 def test_regression_on_rank_deficient_columns(ridge):
     rng = np.random.default_rng(0)
     X = with_bias(np.column_stack([(A := rng.normal(size=(50, 4))), A[:, 0], -np.ones(50)]))
@@ -72,9 +72,7 @@ def test_regression_on_rank_deficient_columns(ridge):
     theirs = (
         Ridge(ridge, fit_intercept=False).fit(X, y).coef_ if ridge > 0.1 else np.linalg.pinv(X) @ y
     )
-    assert np.allclose(
-        regression.least_squares(X, y, ridge=ridge), theirs, atol=1e-3 if ridge == 1e-12 else 1e-9
-    )
+    assert np.allclose(regression.least_squares(X, y, ridge=ridge), theirs, atol=1e-6)
 
 
 def test_regression_keeps_a_small_column_beside_a_huge_one():

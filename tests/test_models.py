@@ -77,8 +77,8 @@ def test_an_image_model_loads_in_another_process_from_its_own_code(project):
     (logged,) = project.runs()
     test = digits.load(None).test
     np.save(project.root / "X.npy", test.X)
-    code = "import mlflow, numpy, sys; model = mlflow.pyfunc.load_model(sys.argv[1]); import pipeline; "
-    code += "print(pipeline.__file__); print(*model.predict(numpy.load('X.npy')))"
+    code = "import mlflow, numpy, sys; model = mlflow.pyfunc.load_model(sys.argv[1]); "
+    code += "print(sys.modules['pipeline'].__file__); print(*model.predict(numpy.load('X.npy')))"
     env = {"MLFLOW_TRACKING_URI": project.store.address.uri}
     *_, home, answers = project.sh(
         sys.executable, "-c", code, logged.data.tags["logged_model"], env=env

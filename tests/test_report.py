@@ -2,6 +2,7 @@ import csv
 import html
 import re
 import shlex
+from itertools import product
 from statistics import mean
 
 import pytest
@@ -30,15 +31,12 @@ def test_only_like_runs_are_averaged(project):
     report([])
     page, rows = read(project)
     assert len(rows) == 36 + 6
-    table = re.findall(
-        r'<td class="text">pocket[^<]*</td><td class="text">iterations=(\d+)</td><td>3</td>\s*<td>.*?</td><td>(.*?)</td>',
-        page,
-    )
-    expected = [
-        (budget, mean(r.metrics["E_out"] for r in results
-                      if r.params.items() >= {"model": "pocket", "iterations": budget, "standardize": s}.items()))
-        for s in ("false", "true") for budget in ("10", "100")
-    ]  # fmt: skip
+    cells = r">pocket</td><td[^>]*>iterations=(\d+)</td><td>3</td>\s*<td>.*?</td><td>(.*?)</td>"
+    table, expected = re.findall(cells, page), []
+    for standardize, budget in product(("false", "true"), ("10", "100")):
+        like = {"model": "pocket", "iterations": budget, "standardize": standardize}.items()
+        errors = [r.metrics["E_out"] for r in results if r.params.items() >= like]
+        expected.append((budget, mean(errors)))
     assert table == [(budget, f"{error:.2%}") for budget, error in expected]
     for part in ("model=pocket against model=pla", "iteration budget", "0.00 points", "4v9 pocket"):
         assert part in page

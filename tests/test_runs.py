@@ -125,7 +125,9 @@ def test_standardize_and_validation_see_only_the_rows_trained_on(project):
         "data=digits", "task=ovr", "model=pocket", "validation=0.2", "augment=2", "iterations=5"
     )
     m = result.metrics
-    assert m["rows_in"] == 3 * (len(train.y) - m["rows_val"]) and m["rows_out"] == 449
+    assert m["rows_in"] == 3 * (len(train.y) - m["rows_val"]) and m["rows_out"] == 1797 - len(
+        train.y
+    )
     assert m["rows_val"] == pytest.approx(0.2 * len(train.y), abs=5) and "E_val" in m
 
 
@@ -138,7 +140,7 @@ def test_one_failing_run_does_not_stop_the_rest(project, monkeypatch):
         return real(problem, pick=pick, init=init, margin=margin)
 
     monkeypatch.setattr(pocket, "learn", fail)
-    with pytest.raises(PocketlineError, match="0v7 pocket failed. ArithmeticError: no luck"):
+    with pytest.raises(PocketlineError, match=r"0v7 pocket failed\. ArithmeticError: no luck"):
         run("data=digits", "seed=[0,1,2]", "plots.gallery=false")
     assert [run.info.status for run in project.runs()] == ["FINISHED"] * 5
 

@@ -50,7 +50,8 @@ def test_changed_data_is_a_new_run(project):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["data/cache/datasets/*/train.npz", "data/cache/features/*/test.npz", "data/cache/features/*/about.json",
+    ["data/cache/datasets/*/train.npz", "data/cache/features/*/test.npz",
+     "data/cache/features/*/about.json",
      "outputs/runs/*/trace.csv", "outputs/runs/*/manifest.json", "outputs/*/results.csv"],
 )  # fmt: skip
 def test_a_damaged_file_is_made_again(project, pattern):

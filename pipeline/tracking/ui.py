@@ -40,6 +40,7 @@ def main(arguments: list[str]) -> None:
     env = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": address.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_LOGGING_LEVEL": "ERROR",
     }
     server = psutil.Popen(command, env=env, stdout=subprocess.DEVNULL)
     try:
