@@ -87,13 +87,12 @@ def _learners(name: str, data: Dataset, pair: tuple[int, int], features: str) ->
             loop,
         )
     epochs: dict[str, Any] = {"shuffle": False, "tol": None, "max_iter": 10}
-    ours = best_of(lambda: Perceptron(pick="cyclic", epochs=10).fit(bare, y))
-    yield Row(
-        f"cyclic fit, 10 epochs; {name}",
-        ours,
-        "`Perceptron`",
-        best_of(lambda: linear_model.Perceptron(**epochs).fit(bare, y)),
-    )
+    for count in (10, 100) if features == "textbook" else (10,):
+        ours = best_of(partial(Perceptron(pick="cyclic", epochs=count).fit, bare, y))
+        theirs = best_of(
+            partial(linear_model.Perceptron(**epochs | {"max_iter": count}).fit, bare, y)
+        )
+        yield Row(f"cyclic fit, {count} epochs; {name}", ours, "`Perceptron`", theirs)
     if pair == (4, 9) or pair == (3, 5):
         return
     ours = best_of(partial(with_curves, "ratchet", init="zeros", margin=0))

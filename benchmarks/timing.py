@@ -37,9 +37,10 @@ class Row:
 
 
 def best_of(work: Callable[[], object], seconds: float = 0.5) -> float:
-    """The shortest of as many runs as fit in `seconds`, and of at least two."""
+    """After a warm-up, the shortest of as many runs as fit in `seconds`."""
+    work()
     times: list[float] = []
-    while len(times) < 2 or sum(times) < seconds:
+    while sum(times) < seconds:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

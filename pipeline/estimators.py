@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pipeline.learners import pla, pocket
-from pipeline.learners.classes import Budget, Classes
+from pipeline.learners.classes import Budget
 from pipeline.learners.history import History, curve, weights_at
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
@@ -63,7 +63,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=float)
         if y.dtype.kind not in "biu":  # whole numbers are always classes, and the check is slow
             check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        self.classes_ = np.unique(y)
         if (count := len(self.classes_)) < 2:
             raise ValueError("y has only one class, and a classifier needs at least two.")
         seed: Any = self.random_state
@@ -72,9 +72,10 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             Budget(self.iterations, False) if self.epochs is None else Budget(self.epochs, True)
         )
 
-        sides = Classes(with_bias(X), labels, count, "ovr", budget, seed).binary_problems()
+        X = with_bias(X)
         self._fitted: list[tuple[Points, History]] = []
-        for points in sides[1:] if count == 2 else sides:
+        for positive in self.classes_[1:] if count == 2 else self.classes_:
+            points = Points.of(X, np.where(y == positive, 1.0, -1.0))
             problem = Problem(points, budget.iterations_for(len(y)), seed)
             history = self._learn(problem, pick=self.pick, init=self.init, margin=self.margin)
             self._fitted.append((points, history))

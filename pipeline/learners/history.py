@@ -35,6 +35,7 @@ class Walk:
 
     start: np.ndarray
     used: np.ndarray
+    end: np.ndarray
     converged: bool
     averaged: bool = False
 
@@ -49,6 +50,9 @@ class Walk:
         return np.concatenate([[True], self.used >= 0]).nonzero()[0]
 
     def replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
+        if steps[0] == self.iterations and not self.averaged:
+            yield np.tile(self.end, (len(steps), 1))
+            return
         w, weighted, t = self.start.copy(), np.zeros(len(self.start)), 0
         for first in range(0, len(steps), block):
             some = steps[first : first + block]

@@ -4,6 +4,8 @@ A problem's points are the rows `X[members]`, so many problems can share one mat
 
 Every verdict here is the one that adding w[0]·x[0] + w[1]·x[1] + … from left to right gives.
 Faster sums round differently, so they are trusted only where rounding cannot change the verdict.
+
+Loops marked `_nrt=False` allocate nothing, which spares them Numba's reference counting.
 """
 
 import numpy as np
@@ -12,8 +14,8 @@ from numba import njit
 MISTAKE, ANY, CYCLIC = range(3)
 PLANE = 3
 """The width of x with two features, for which one vectorised pass tests every point."""
-
-_BYTE_SUM = np.uint64(0x0101010101010101)
+TILE = 64
+"""Points of the plane are stored in tiles of shape (PLANE, TILE), filled up with NaN."""
 
 
 @njit(inline="always")
@@ -56,86 +58,51 @@ def _scan(
     X: np.ndarray,
     members: np.ndarray,
     y: np.ndarray,
-    plane: np.ndarray,
     margin: float,
-    flags: np.ndarray,
-) -> None:
-    """Flag every point that is wrong."""
-    if len(w) == PLANE:
-        a, b, c = w[0], w[1], w[2]
-        for i in range(len(y)):
-            flags[i] = a * plane[0, i] + b * plane[1, i] + c * plane[2, i] <= margin
-    else:
-        for i in range(len(y)):
-            flags[i] = _wrong(w, X, members[i], y[i], margin)
+    found: np.ndarray,
+) -> int:
+    """Fill `found` with wrong points, as far as it has room, and return how many it got."""
+    count = 0
+    for i in range(len(y)):
+        if _wrong(w, X, members[i], y[i], margin):
+            found[count] = i
+            count += 1
+            if count == len(found):
+                break
+    return count
 
 
-@njit(cache=True)
-def _flags_in(word: np.uint64) -> int:
-    return int(np.int64((word * _BYTE_SUM) >> np.uint64(56)))
-
-
-@njit(cache=True, _nrt=False)
-def _count_flags(words: np.ndarray) -> int:
-    total = 0
-    for i in range(len(words)):
-        total += _flags_in(words[i])
-    return total
-
-
-@njit(cache=True, _nrt=False)
-def _find_flag(words: np.ndarray, flags: np.ndarray, k: int) -> int:
-    """The position of flag number k, counting from 0. `words` is `flags` read eight at a time."""
-    word = 0
-    for word in range(len(words)):
-        here = _flags_in(words[word])
-        if k < here:
-            break
-        k -= here
-    i = 8 * word - 1
-    while k >= 0:
-        i += 1
-        k -= flags[i]
-    return i
-
-
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, _nrt=False)
 def walk(
     w: np.ndarray,
     X: np.ndarray,
     members: np.ndarray,
     y: np.ndarray,
-    plane: np.ndarray,
     pick: int,
     margin: float,
     seed: int,
     used: np.ndarray,
+    scratch: np.ndarray,
 ) -> tuple[int, bool]:
     """Update `w` in place, noting in `used` the point that each iteration added, or -1.
 
     Returns the number of iterations, and whether they ended with no mistake left.
+    `scratch` has room for every point.
     """
-    n = len(y)
-    state = np.uint64(seed)
-    words = np.zeros(n // 8 + 1, np.uint64)
-    flags = words.view(np.uint8)
-    # Drawing until a point is wrong beats a scan, unless mistakes are rare or scans are cheap.
-    draws = 8 if len(w) == PLANE else n
-    last_update = 0
-    i = -1
+    n, state, last_update, i = len(y), np.uint64(seed), 0, -1
     for t in range(len(used)):
         if pick == MISTAKE:
-            for _ in range(draws):
+            # Drawing until a point is wrong beats a scan, unless mistakes are very rare.
+            for _ in range(n):
                 state, i = _draw(state, n)
                 if _wrong(w, X, members[i], y[i], margin):
                     break
             else:
-                _scan(w, X, members, y, plane, margin, flags)
-                mistakes = _count_flags(words)
+                mistakes = _scan(w, X, members, y, margin, scratch)
                 if mistakes == 0:
                     return t, True
                 state, k = _draw(state, mistakes)
-                i = _find_flag(words, flags, k)
+                i = scratch[k]
         else:
             if pick == ANY:
                 state, i = _draw(state, n)
@@ -143,18 +110,63 @@ def walk(
                 i = i + 1 if i + 1 < n else 0
             if not _wrong(w, X, members[i], y[i], margin):
                 used[t] = -1
-                if t - last_update == n:
-                    _scan(w, X, members, y, plane, margin, flags)
-                    if _count_flags(words) == 0:
-                        return last_update, True
+                if t - last_update == n and not _scan(w, X, members, y, margin, scratch[:1]):
+                    return last_update, True
                 continue
         row, sign = members[i], y[i]
         for j in range(len(w)):
             w[j] += sign * X[row, j]
         used[t] = i
         last_update = t + 1
-    _scan(w, X, members, y, plane, margin, flags)
-    return (last_update, True) if _count_flags(words) == 0 else (len(used), False)
+    if _scan(w, X, members, y, margin, scratch[:1]):
+        return len(used), False
+    return last_update, True
+
+
+@njit(inline="always")
+def _wrong_in_tile(a: float, b: float, c: float, plane: np.ndarray, tile: int, i: int) -> bool:
+    return a * plane[tile, 0, i] + b * plane[tile, 1, i] + c * plane[tile, 2, i] <= 0
+
+
+@njit(cache=True, _nrt=False)
+def _count_tiles(a: float, b: float, c: float, plane: np.ndarray, counts: np.ndarray) -> int:
+    total = 0
+    for tile in range(len(plane)):
+        count = 0
+        for i in range(plane.shape[2]):
+            count += _wrong_in_tile(a, b, c, plane, tile, i)
+        counts[tile] = count
+        total += count
+    return total
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def walk_in_plane(
+    w: np.ndarray,
+    plane: np.ndarray,
+    seed: int,
+    used: np.ndarray,
+    mistakes: np.ndarray,
+    scratch: np.ndarray,
+) -> int:
+    """`walk` for two features and pick=mistake. The pass that finds a mistake counts them too."""
+    a, b, c, state = w[0], w[1], w[2], np.uint64(seed)
+    for t in range(len(used) + 1):
+        mistakes[t] = _count_tiles(a, b, c, plane, scratch)
+        if mistakes[t] == 0 or t == len(used):
+            break
+        state, k = _draw(state, mistakes[t])
+        tile, i = 0, -1
+        while k >= scratch[tile]:
+            k -= scratch[tile]
+            tile += 1
+        while k >= 0:
+            i += 1
+            k -= _wrong_in_tile(a, b, c, plane, tile, i)
+        a, b, c = a + plane[tile, 0, i], b + plane[tile, 1, i], c + plane[tile, 2, i]
+        used[t] = tile * TILE + i
+    w[0], w[1], w[2] = a, b, c
+    return t
 
 
 @njit(cache=True, nogil=True)
@@ -193,14 +205,10 @@ def replay(
 
 @njit(cache=True, nogil=True)
 def count_in_plane(W: np.ndarray, plane: np.ndarray) -> np.ndarray:
-    """The mistakes of each row of W. `plane` holds y·x, one point a column."""
-    counts = np.empty(len(W), np.int32)
+    """The mistakes of each row of W."""
+    counts, scratch = np.empty(len(W), np.int32), np.empty(len(plane), np.int64)
     for k in range(len(W)):
-        a, b, c = W[k, 0], W[k, 1], W[k, 2]
-        count = 0
-        for i in range(plane.shape[1]):
-            count += a * plane[0, i] + b * plane[1, i] + c * plane[2, i] <= 0
-        counts[k] = count
+        counts[k] = _count_tiles(W[k, 0], W[k, 1], W[k, 2], plane, scratch)
     return counts
 
 

@@ -21,11 +21,22 @@ def learn(problem: Problem, *, pick: Pick, init: Init, margin: Margin) -> Walk:
     """Update on points with y·(w·x) ≤ margin, until none is left or the budget is spent."""
     rule = (pick, init, float(margin))
     if rule not in problem.walks:
-        p = problem.points
-        start = np.zeros(p.width) if init == "zeros" else least_squares(p.X, p.y, ridge=0)
-        w, used = start.copy(), np.empty(problem.iterations, np.int32)
-        done, converged = kernels.walk(
-            w, p.pool, p.members, p.y, p.plane, _PICKS[pick], float(margin), problem.seed, used
-        )
-        problem.walks[rule] = Walk(start, used[:done], converged)
+        problem.walks[rule] = _walk(problem, *rule)
     return problem.walks[rule]
+
+
+def _walk(problem: Problem, pick: Pick, init: Init, margin: float) -> Walk:
+    p, seed = problem.points, problem.seed
+    start = np.zeros(p.width) if init == "zeros" else least_squares(p.X, p.y, ridge=0)
+    w = start.copy()
+    used, scratch = np.empty(problem.iterations, np.int32), np.empty(len(p), np.int64)
+    if (p.width, pick, margin) == (kernels.PLANE, "mistake", 0):
+        mistakes = np.empty(len(used) + 1, np.int32)
+        done = kernels.walk_in_plane(w, p.plane, seed, used, mistakes, scratch)
+        walk = Walk(start, used[:done], w, converged=bool(mistakes[done] == 0))
+        problem.counted[walk] = mistakes[: done + 1]
+        return walk
+    done, converged = kernels.walk(
+        w, p.pool, p.members, p.y, _PICKS[pick], margin, seed, used, scratch
+    )
+    return Walk(start, used[:done], w, converged)

@@ -41,10 +41,15 @@ class Points:
 
     @cached_property
     def plane(self) -> np.ndarray:
-        """y·x with one point a column when there are two features; otherwise empty."""
-        if self.width != kernels.PLANE:
-            return np.empty((0, 0))
-        return np.ascontiguousarray(self.X.T * self.y)
+        """y·x for two features, in the kernels' tiles."""
+        Z = np.full((len(self) + -len(self) % kernels.TILE, kernels.PLANE), np.nan)
+        Z[: len(self)] = self.X * self.y[:, None]
+        # Starting on a cache line, so that no vector load straddles two.
+        memory = np.empty(Z.size + 8)
+        tiles = memory[-memory.ctypes.data % 64 // 8 :][: Z.size]
+        tiles = tiles.reshape(-1, kernels.PLANE, kernels.TILE)
+        tiles[:] = Z.reshape(-1, kernels.TILE, kernels.PLANE).swapaxes(1, 2)
+        return tiles
 
     @cached_property
     def _directions(self) -> np.ndarray:

@@ -16,11 +16,11 @@ class Problem:
     iterations: int
     seed: int
     walks: dict[tuple[str, str, float], Walk] = field(default_factory=dict)
-    _counted: dict[History, np.ndarray] = field(default_factory=dict)
+    counted: dict[History, np.ndarray] = field(default_factory=dict)
 
     def mistakes(self, history: History) -> np.ndarray:
         """N·E_in at every iteration of `history`."""
-        if history not in self._counted:
+        if history not in self.counted:
             points = self.points
-            self._counted[history] = curve(history, points, points.mistakes, len(points))
-        return self._counted[history]
+            self.counted[history] = curve(history, points, points.mistakes, len(points))
+        return self.counted[history]

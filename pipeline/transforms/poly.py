@@ -21,8 +21,9 @@ def fit(
 
 
 def apply(X: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarray:
-    factors = np.column_stack([np.ones(len(X), X.dtype), X])
-    Z = np.ones((len(X), len(arrays["factors"])), X.dtype)
-    for column in arrays["factors"].T:
-        Z *= factors[:, column]
-    return Z
+    columns = np.vstack([np.ones(len(X), X.dtype), X.T])
+    first, *others = arrays["factors"].T
+    Z = columns[first]
+    for factor in others:
+        Z *= columns[factor]
+    return Z.T
