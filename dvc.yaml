@@ -22,6 +22,7 @@ stages:
     deps:
       - data/dvc/datasets
       - pipeline/features
+      - pipeline/parallel.py
       - pipeline/source.py
       - pipeline/stages/features.py
     params: [features, deskew, augment, validation]
@@ -39,6 +40,7 @@ stages:
       - pipeline/transforms
       - pipeline/model.py
       - pipeline/pairs.py
+      - pipeline/parallel.py
       - pipeline/source.py
       - pipeline/theory.py
       - pipeline/stages/features.py
@@ -61,7 +63,7 @@ stages:
       - pipeline/stages/summary.py
       - pipeline/tables.py
       - pipeline/thinning.py
-    params: [plots, separability, published]
+    params: [plots, separability, published, model, pair, iterations, seed, train_size]
     outs: [outputs/dvc/runs, outputs/dvc/summary]
 
   track:

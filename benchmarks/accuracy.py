@@ -1,4 +1,4 @@
-"""python -m benchmarks.accuracy PRESET SEEDS [OVERRIDE...]: a preset's test error, time and memory."""
+"""python -m benchmarks.accuracy PRESET SEEDS [OVERRIDE...]: test error, time and memory."""
 
 import csv
 import sys

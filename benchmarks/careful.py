@@ -16,11 +16,11 @@ def numpy_loop(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights and both error curves. The rows hold y·x."""
     rng, w = np.random.default_rng(seed), np.zeros(train.shape[1])
-    curves, best = np.empty((iterations + 1, 2)), (np.inf, np.inf)
+    curves, best = np.empty((iterations + 1, 2)), (len(train) + 1, 0)
     for t in range(iterations + 1):
         wrong = np.flatnonzero(train @ w <= 0)
         if not pocket or len(wrong) < best[0]:
-            best, kept = (len(wrong), np.count_nonzero(test @ w <= 0)), w
+            best, kept = (len(wrong), int(np.count_nonzero(test @ w <= 0))), w
         curves[t] = best
         if not len(wrong):
             curves[t:] = best

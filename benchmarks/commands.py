@@ -117,14 +117,16 @@ def predict(scratch: Scratch) -> Iterator[Row]:
     scratch.time("pocketline", "task=ovo", "features=raw", "model=averaged")
     (model,) = scratch.root.glob("outputs/runs/*")
     # The same job by hand: load a fitted scikit-learn classifier, read the table and label it.
-    fit = "import joblib, numpy, sklearn.linear_model as l; t = numpy.loadtxt('data/downloads/usps/zip.test.gz'); "
+    fit = "import joblib, numpy, sklearn.linear_model as l; "
+    fit += "t = numpy.loadtxt('data/downloads/usps/zip.test.gz'); "
     scratch.time(
         sys.executable,
         "-c",
         fit + "joblib.dump(l.Perceptron().fit(t[:, 1:], t[:, 0]), 'm')",
         clear=False,
     )
-    use = "import joblib, numpy, sys; print(*joblib.load('m').predict(numpy.loadtxt(sys.argv[1])[:, 1:]))"
+    use = "import joblib, numpy, sys; "
+    use += "print(*joblib.load('m').predict(numpy.loadtxt(sys.argv[1])[:, 1:]))"
     for name, count in (("test", "2,007"), ("train", "7,291")):
         file = f"data/downloads/usps/zip.{name}.gz"
         ours = min(

@@ -20,7 +20,8 @@ from pipeline.datasets.dataset import Dataset
 from pipeline.datasets.table import read_inputs
 from pipeline.features.extraction import as_images, features_of
 from pipeline.learners import svm
-from pipeline.learners.classes import Budget, Classes
+from pipeline.learners.budget import Budget
+from pipeline.learners.classes import Classes
 from pipeline.learners.history import curve, weights_at
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
@@ -134,6 +135,13 @@ def _features(name: str, data: Dataset, count: int) -> Iterator[Row]:
     X, schema, name = data.train.X[:count], data.schema, f"{count:,} {name} images"
     images = as_images(X, schema)
     gradients = {"name": "gradients", "directions": 12, "grid": 5}
+
+    def one_by_one(each: Any) -> list[Any]:
+        return [each(image) for image in images]
+
+    def prepare(inputs: np.ndarray, transform: dict[str, Any]) -> np.ndarray:
+        return Preparation.fit(inputs, False, transform, 0)(inputs)
+
     loops: list[tuple[str, dict[str, Any], bool, str, Any]] = [
         (
             "textbook",
@@ -159,9 +167,7 @@ def _features(name: str, data: Dataset, count: int) -> Iterator[Row]:
     ]
     for label, features, deskew, baseline, each in loops:
         ours = best_of(partial(features_of, X, schema, features, deskew))
-        yield Row(
-            f"{label}; {name}", ours, baseline, best_of(lambda each=each: [*map(each, images)])
-        )  # type: ignore[misc]
+        yield Row(f"{label}; {name}", ours, baseline, best_of(partial(one_by_one, each)))
 
     F = features_of(X, schema, gradients, False)
     for transform, inputs, rival in (
@@ -176,7 +182,7 @@ def _features(name: str, data: Dataset, count: int) -> Iterator[Row]:
             kernel_approximation.RBFSampler(n_components=2000),
         ),
     ):
-        ours = best_of(lambda t=transform, x=inputs: Preparation.fit(x, False, t, 0)(x))  # type: ignore[misc]
+        ours = best_of(partial(prepare, inputs, transform))
         yield Row(
             f"{transform['name']}; {name}",
             ours,

@@ -20,7 +20,10 @@ PICTURES = {
     "logistic": ("model=logistic pair=0v1 standardize=true", "runs/*/boundary.png"),
     "circle": ("experiment=circle transform.degree=1,2", "*/comparison.png"),
     "learning_curve": ("experiment=learning_curve", "*/learning_curve.png"),
-    "confusion": ("task=ovo features=gradients model=averaged pick=any epochs=10", "runs/*/confusion.png"),
+    "confusion": (
+        "task=ovo features=gradients model=averaged pick=any epochs=10",
+        "runs/*/confusion.png",
+    ),
 }
 
 for name, (overrides, pattern) in PICTURES.items():

@@ -40,7 +40,7 @@ def conclude(sweep: "Sweep", results: list[Result], summary: Path | None) -> Non
         where = results[0].folder if len(results) == 1 else results[0].folder.parent
         terminal.say(f"Each run's plots:     {show(where)}")
     if sweep.tracking and not unlogged and sweep.logs:
-        new = sum(log.result()["new"] for log in sweep.logs.values())
+        new = sum(log.result() for log in sweep.logs.values())
         old = len(sweep.logs) - new
         again = f"; {old} already finished and not repeated (--force repeats them)" if old else ""
         terminal.say(f"Logged {_runs(new)}{again}.")

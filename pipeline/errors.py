@@ -3,7 +3,12 @@
 import difflib
 import errno
 import re
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class PocketlineError(Exception):
@@ -22,7 +27,12 @@ def suggest(given: object, known: Iterable[str]) -> str:
 
 def redact(text: str) -> str:
     """Hide the parts of any URL in `text` that can hold a credential."""
-    return re.sub(r"\?[^\s=]+=[^\s'\")]*", "?***", re.sub(r"(?<=://)[^\s/]*@", "***@", text))
+    text = re.sub(r"(?<=://)\S*@|(?<![^\s=])[^\s=:/]+:(?!//)\S*@", "***@", text)
+    return re.sub(r"(/[^\s?]*\?)[^\s'\")]+", r"\1***", text)
+
+
+def stops_all_writing(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in _FULL + _FORBIDDEN
 
 
 def explain(error: BaseException) -> str:
@@ -31,11 +41,20 @@ def explain(error: BaseException) -> str:
         return redact(str(error))
     if isinstance(error, MemoryError):
         return "Out of memory. Lower train_size, augment or the transform's width."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, OSError) and error.errno in _FULL:
         return "The disk is full. Free some space and run the same command; finished work is kept."
-    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+    if isinstance(error, OSError) and error.errno in _FORBIDDEN:
         return (
             f"Cannot use {error.filename}: {error.strerror}. "
             "Change its permissions, or work in a folder that you can write to."
         )
     return redact(f"{type(error).__name__}: {error}")
+
+
+def whereabouts(error: BaseException) -> str:
+    """The last line of this package that an unexpected error passed through."""
+    package = str(Path(__file__).parent)
+    ours = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(package)]
+    if isinstance(error, PocketlineError | MemoryError) or not ours:
+        return ""
+    return f" (at {Path(ours[-1].filename).name}:{ours[-1].lineno})"

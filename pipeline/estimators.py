@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pipeline.learners import pla, pocket
-from pipeline.learners.classes import Budget
+from pipeline.learners.budget import Budget
 from pipeline.learners.history import History, curve, weights_at
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem

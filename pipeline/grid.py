@@ -10,12 +10,11 @@ from pipeline.components import find, options_of
 from pipeline.config import MAX_ITERATIONS, Settings
 from pipeline.errors import PocketlineError
 from pipeline.pairs import Pair, resolve_pairs
-from pipeline.runs import Run
-from pipeline.source import Source
+from pipeline.runs import PRESENTING_CODE, Run
+from pipeline.source import MAX_VALUES, Source
 
 MAX_RUNS = 20_000
 MAX_WIDTH = 20_000
-MAX_CELLS = 10**9
 MAX_POINTS = 10**8
 GALLERY_UP_TO = 10
 
@@ -84,6 +83,7 @@ def plan(jobs: list[tuple[Settings, Source]]) -> list[Unit]:
                 wishes.append((job, runs[key + run.fingerprint]))
 
     for job, run in wishes:
+        run.extras["drawn_by"] = digests.of_code(*PRESENTING_CODE)[:8]
         few = len(runs) <= GALLERY_UP_TO or job.task != "pairs"
         gallery = few if job.plots.gallery == "auto" else job.plots.gallery
         wanted = {"gallery": gallery, "replay": job.plots.replay, "separability": job.separability}
@@ -130,13 +130,13 @@ def _shared_settings(
 def _check(unit: Unit, run: Run) -> None:
     """Refuse, before any training, a run that cannot work or is past a limit."""
     job, schema, learner = unit.job, unit.source.schema, run.learner
-    if not schema.classes and not hasattr(learner, "FITS_REAL_TARGETS"):
+    if not schema.classes and not getattr(learner, "FITS_REAL_TARGETS", False):
         raise PocketlineError(
             f"The target {schema.label!r} is a real number, and model={run.model} needs classes. "
             "Use model=regression, or add data.target=classes."
         )
     pixels = schema.side and job.features["name"] == "raw" and job.transform["name"] == "none"
-    if hasattr(learner, "NEEDS_PIXELS") and (not pixels or job.standardize):
+    if getattr(learner, "NEEDS_PIXELS", False) and (not pixels or job.standardize):
         raise PocketlineError(
             f"model={run.model} reads the images themselves. "
             "Use it on images, with features=raw transform=none standardize=false."
@@ -146,10 +146,11 @@ def _check(unit: Unit, run: Run) -> None:
             f"{run.name} has {unit.available:,} training rows in {len(unit.classes)} classes, and "
             f"needs a row of each. Choose a train_size between these numbers, or more data."
         )
-    if unit.width > MAX_WIDTH or unit.rows * unit.width > MAX_CELLS:
+    rows = max(unit.rows, unit.source.held_out_rows)
+    if unit.width > MAX_WIDTH or rows * unit.width > MAX_VALUES:
         raise PocketlineError(
-            f"{run.name} would train on {unit.rows:,} rows of {unit.width:,} features. The limits "
-            f"are {MAX_WIDTH:,} features and {MAX_CELLS:,} values. Lower transform.degree, "
+            f"{run.name} would hold {rows:,} rows of {unit.width:,} features. The limits "
+            f"are {MAX_WIDTH:,} features and {MAX_VALUES:,} values. Lower transform.degree, "
             "transform.components, augment or train_size."
         )
     iterations = run.budget.iterations_for(unit.rows)

@@ -9,13 +9,18 @@ from typing import Any
 
 from pipeline import digests
 from pipeline.components import find, options_of
-from pipeline.learners.classes import Budget
+from pipeline.learners.budget import Budget
 
 # The train stage in dvc.yaml depends on the same list.
 COMPUTING_CODE = (
     "datasets", "features", "learners", "tasks", "transforms",
-    "model.py", "pairs.py", "source.py", "theory.py",
+    "model.py", "pairs.py", "parallel.py", "source.py", "theory.py",
     "stages/features.py", "stages/train.py", "stages/evaluate.py",
+)  # fmt: skip
+# A change here redraws a run's files, but it stays the same run.
+PRESENTING_CODE = (
+    "plots", "stages/pictures.py", "stages/results.py", "stages/summary.py",
+    "tables.py", "thinning.py",
 )  # fmt: skip
 
 
@@ -24,7 +29,7 @@ class Run:
     settings: dict[str, Any]
     """Shaped like the config, with only what affects this run's result."""
     data_digest: str
-    extras: dict[str, int] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)
     """What is wanted beyond the result, such as more pictures. It is no part of the identity."""
 
     @cached_property
@@ -48,7 +53,9 @@ class Run:
         if "epochs" not in self.settings:
             return Budget(self.settings["iterations"], in_epochs=False)
         # A learner that looks at every point in each iteration makes an epoch of each.
-        return Budget(self.settings["epochs"], in_epochs=not hasattr(self.learner, "FULL_BATCH"))
+        return Budget(
+            self.settings["epochs"], in_epochs=not getattr(self.learner, "FULL_BATCH", False)
+        )
 
     @property
     def name(self) -> str:
@@ -85,9 +92,15 @@ class Run:
         return flat
 
 
-def covers(have: dict[str, int], wanted: dict[str, int]) -> bool:
+def covers(have: dict[str, Any], wanted: dict[str, Any]) -> bool:
     """Whether a result made with the extras `have` holds all that is `wanted`."""
     return wanted.items() <= have.items()
+
+
+def common(settings: list[dict[str, str]]) -> dict[str, str]:
+    """The settings on which all agree."""
+    first, *others = settings
+    return {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
 
 
 def slug(text: str) -> str:

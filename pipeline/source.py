@@ -10,6 +10,9 @@ from pipeline import folders
 from pipeline.datasets.dataset import Rows, Schema, hold_out
 from pipeline.features.framing import Framing
 
+MAX_VALUES = 10**9
+"""In any one matrix of features."""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -29,6 +32,7 @@ class Source:
     copies: int
     """The training rows stand this many times: the originals, then each distortion of them."""
     validation: float
+    held_out_rows: int
 
     @classmethod
     def open(cls, folder: Path, dataset: Path) -> "Source":
@@ -36,6 +40,11 @@ class Source:
         about["schema"] = Schema(**about["schema"])
         about["framing"] = about["framing"] and Framing(**about["framing"])
         return cls(folder, dataset, **about)
+
+    def release(self) -> None:
+        """Forget the rows that have been read."""
+        for name in ("train", "held_out", "train_inputs", "test_inputs"):
+            vars(self).pop(name, None)
 
     @cached_property
     def train(self) -> Rows:

@@ -1,6 +1,5 @@
 """Running jobs through the stages. Every interface, DVC included, comes here."""
 
-import errno
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from pipeline import digests, folders, terminal
 from pipeline.config import Settings
-from pipeline.errors import explain
+from pipeline.errors import explain, stops_all_writing, whereabouts
 from pipeline.grid import Unit, plan
 from pipeline.parallel import cores, stream
 from pipeline.runs import Run, covers
@@ -31,7 +30,6 @@ class Sweep:
     until: str
     units: list[Unit] = field(default_factory=list)
     tracking: Tracking | None = None
-    computed: set[Run] = field(default_factory=set)
     failures: dict[Run, str] = field(default_factory=dict)
     logs: dict[Run, Future[Any]] = field(default_factory=dict)
 
@@ -74,7 +72,10 @@ class Sweep:
             import pipeline.stages.results  # noqa: F401  (Matplotlib loads while the store opens)
         threads = cores() if all(unit.is_light for unit in self.units) else 1
         drafts = stream(lambda unit: self._compute(unit, missing), self.units, threads)
+        last_to_read = {unit.source.folder: unit for unit in self.units}
         for unit, drafted in zip(self.units, drafts, strict=True):
+            if last_to_read[unit.source.folder] is unit:
+                unit.source.release()
             for draft in drafted:
                 self._attempt([draft.run], draft.write, self.folder(draft.run))
             for run in unit.runs:
@@ -118,7 +119,6 @@ class Sweep:
 
         for course in train.courses(unit):
             if runs := [run for run in course.runs if run in wanted]:
-                self.computed.update(runs)
                 self._attempt(runs, work, course)
         return drafts
 
@@ -127,9 +127,9 @@ class Sweep:
         try:
             work(argument)
         except Exception as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            if stops_all_writing(error):
                 raise
-            self.failures |= dict.fromkeys(runs, explain(error))
+            self.failures |= dict.fromkeys(runs, explain(error) + whereabouts(error))
 
 
 def execute(

@@ -10,12 +10,18 @@ import numpy as np
 
 
 def numbers_as_csv(columns: Mapping[str, np.ndarray]) -> bytes:
+    out, size = io.BytesIO(), 2**16
+    out.write(",".join(columns).encode() + b"\n")
+    for first in range(0, len(next(iter(columns.values()))), size):
+        cells = [_spelled(column[first : first + size]) for column in columns.values()]
+        out.write("\n".join([*map(",".join, zip(*cells, strict=True)), ""]).encode())
+    return out.getvalue()
+
+
+def _spelled(numbers: np.ndarray) -> list[str]:
     """Each value is spelled once, as a curve of error counts repeats few of them."""
-    cells = []
-    for column in columns.values():
-        values, which = np.unique(column, return_inverse=True)
-        cells.append(np.array([*map(repr, values.tolist())], object)[which].tolist())
-    return "\n".join([",".join(columns), *map(",".join, zip(*cells, strict=True)), ""]).encode()
+    values, which = np.unique(numbers, return_inverse=True)
+    return np.array([*map(repr, values.tolist())], object)[which].tolist()
 
 
 def read_numbers(path: Path) -> dict[str, np.ndarray]:
@@ -38,4 +44,4 @@ def records_as_csv(records: Sequence[Mapping[str, object]]) -> bytes:
 def _inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
     risky = isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell)
-    return f"'{cell}" if risky and not re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", str(cell)) else cell
+    return f"'{cell}" if risky and not re.fullmatch(r"[+-][\d.]*(e[+-]?\d+)?", str(cell)) else cell

@@ -12,10 +12,14 @@ PAGES = sorted(REPO.glob("docs/*.md"))
 
 
 def blocks(page):
-    return re.findall(r'^```(\w+)(?: title="(.+)")?\n((?:.*\n)*?)```', page.read_text("utf-8"), re.M)
+    return re.findall(
+        r'^```(\w+)(?: title="(.+)")?\n((?:.*\n)*?)```', page.read_text("utf-8"), re.M
+    )
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(b[0] == "sh" for b in blocks(p))], ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if any(b[0] == "sh" for b in blocks(p))], ids=lambda p: p.stem
+)
 def test_every_command_runs(page, tmp_path, mirror, empty_store):
     clone = Project.clone(tmp_path / "clone", git=False, store=empty_store)
     for language, title, code in blocks(page):

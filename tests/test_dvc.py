@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from pipeline.runs import COMPUTING_CODE
+from pipeline.runs import COMPUTING_CODE, PRESENTING_CODE
 from tests.project import REPO, Project
 
 
@@ -123,6 +123,9 @@ def test_only_the_quick_start_falls_back_and_never_on_a_wrong_checksum(tmp_path,
     assert "SHA-256" in archive.sh(*quickstart, env=env, fails=True)
 
 
-def test_the_train_stage_depends_on_all_fingerprinted_code():
-    deps = yaml.safe_load((REPO / "dvc.yaml").read_text())["stages"]["train"]["deps"]
-    assert {f"pipeline/{place}" for place in COMPUTING_CODE} <= set(deps)
+@pytest.mark.parametrize(
+    ("stage", "code"), [("train", COMPUTING_CODE), ("evaluate", PRESENTING_CODE)]
+)
+def test_stages_depend_on_all_the_code_that_names_their_outputs(stage, code):
+    deps = yaml.safe_load((REPO / "dvc.yaml").read_text())["stages"][stage]["deps"]
+    assert {f"pipeline/{place}" for place in code} <= set(deps)

@@ -39,7 +39,8 @@ def test_slurm_and_a_postgresql_server_give_the_local_results(project, tmp_path_
     run(*SWEEP, multirun=True)
     other = Project(tmp_path_factory.mktemp("slurm"))
     script = f"pocketline -m hydra/launcher=submitit_slurm {' '.join(SWEEP)} && "
-    script += f"scontrol show jobs && rm -r outputs && pocketline -m {' '.join(SWEEP)} && pocketline report"
+    script += "scontrol show jobs && rm -r outputs && "
+    script += f"pocketline -m {' '.join(SWEEP)} && pocketline report"
     output = other.sh(REPO / "cluster/loopback.sh", "sh", "-c", script)
     assert output.count("JobState=COMPLET") == 4
     assert "Logged 0 runs; 8 already finished" in output and "8 runs are in" in output

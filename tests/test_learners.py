@@ -14,7 +14,8 @@ from pipeline import theory
 from pipeline.datasets import separable
 from pipeline.features.extraction import features_of
 from pipeline.learners import exact, logistic, pla, regression, svm
-from pipeline.learners.classes import UNDECIDED, Budget, Classes, decide
+from pipeline.learners.budget import Budget
+from pipeline.learners.classes import UNDECIDED, Classes, decide
 from pipeline.learners.history import weights_at
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem

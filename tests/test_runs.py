@@ -140,7 +140,9 @@ def test_one_failing_run_does_not_stop_the_rest(project, monkeypatch):
         return real(problem, pick=pick, init=init, margin=margin)
 
     monkeypatch.setattr(pocket, "learn", fail)
-    with pytest.raises(PocketlineError, match=r"0v7 pocket failed\. ArithmeticError: no luck"):
+    with pytest.raises(
+        PocketlineError, match=r"0v7 pocket failed\. ArithmeticError: no luck \(at "
+    ):
         run("data=digits", "seed=[0,1,2]", "plots.gallery=false")
     assert [run.info.status for run in project.runs()] == ["FINISHED"] * 5
 
@@ -219,3 +221,10 @@ def test_every_learner_tells_ten_digits_apart(project, task):
         assert (answers != test.y.astype(str)).mean() == result.metrics["E_out"] < 0.15, result.name
         counts = np.loadtxt(result.folder / "confusion.csv", delimiter=",", skiprows=1)[:, 1:]
         assert counts.sum() - counts.trace() == result.metrics["errors_out"]
+
+
+def test_budgets_in_epochs_and_in_iterations_do_not_mix(project):
+    settings = ["data=digits", "task=ovo", "features=raw", "model=averaged", "pick=any"]
+    (alone,) = run(*settings, "force=true")
+    both = run(*settings, "epochs=null,20", "force=true", multirun=True)
+    assert both[0].metrics == alone.metrics and both[0].label != both[1].label

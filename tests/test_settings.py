@@ -52,6 +52,10 @@ def test_every_choice_is_valid_alone(choice):
             "limits are 20,000 features",
         ),
         ("data=digits iterations=20000000 repeats=100", "over all repeats"),
+        (
+            "data=circle data.test_size=200000 transform=fourier transform.components=9999",
+            "200,000 rows",
+        ),
         ("data=digits epochs=1000000", "20,000,000 iterations"),
         (f"data=digits pair=all seed=[{','.join(map(str, range(300)))}]", "27,000 runs"),
     ],
@@ -104,3 +108,11 @@ def test_pairs_of_words():
 def test_hydras_own_flags_work(project):
     assert "pair: 0v7" in project.pocketline("data=digits", "--cfg", "job")
     assert "pocketline predict" in project.pocketline("--help")
+
+
+@pytest.mark.parametrize("change", ["model=pocket", "transform=none", "features=raw"])
+def test_the_command_line_beats_a_preset(change):
+    workspace = Workspace(REPO)
+    group, _, name = change.partition("=")
+    settings = check(compose(["experiment=mnist_best", change], workspace), workspace)
+    assert name in (settings.model if group == "model" else [getattr(settings, group)["name"]])

@@ -167,3 +167,16 @@ def test_four_processes_start_at_once_on_no_store(tmp_path):
     outputs = [process.communicate()[0] for process in processes]
     assert [process.returncode for process in processes] == [0] * 4, outputs
     project.assert_complete(10, points=31)
+
+
+def test_a_lost_artifact_is_uploaded_again(project):
+    run(*SMALL)
+    next(project.root.glob("mlruns/artifacts/*/artifacts/model.npz")).unlink()
+    run(*SMALL)
+    project.assert_complete(2, points=31)
+
+
+@pytest.mark.parametrize("uri", ["mysql://me:hun/ter2@127.0.0.1:1/db", "me:hunter2@127.0.0.1:1"])
+def test_a_store_that_cannot_be_opened_is_named_without_its_password(project, uri):
+    output = project.pocketline("report", env={"MLFLOW_TRACKING_URI": uri}, fails=True)
+    assert "MLFLOW_TRACKING_URI" in output and "ter2" not in output

@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import time
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,7 +14,7 @@ from pipeline.digests import of_file
 from pipeline.errors import PocketlineError, explain
 from pipeline.terminal import progress
 
-TIMEOUT = (3.0, 8.0)
+TIMEOUT = (3.0, 6.0)
 """Seconds to connect, and seconds of silence in mid-transfer."""
 ATTEMPTS = 3
 MAX_BYTES = 2**27
@@ -24,7 +25,7 @@ class Unreachable(PocketlineError):
 
 
 class _Absent(Exception):
-    """This source does not have the file, so asking again is useless."""
+    """This source is silent or lacks the file, so the next one is a better hope."""
 
 
 class _Interrupted(Exception):
@@ -34,12 +35,13 @@ class _Interrupted(Exception):
 def fetch(downloads: Path, name: str, sha256: str, sources: Sequence[str]) -> Path:
     """The file `name`, such as "usps/zip.test.gz", from the first source that has it intact."""
     target = downloads / name
-    if target.is_file() and of_file(target) == sha256:
-        return target
+    if target.is_file():
+        if of_file(target) == sha256:
+            return target
+        target.unlink(missing_ok=True)
     import pooch
 
     pooch.get_logger().setLevel("ERROR")  # it would print the URL, credentials and all
-    target.unlink(missing_ok=True)
     target.parent.mkdir(parents=True, exist_ok=True)
     if mirror := os.environ.get("POCKETLINE_MIRROR"):
         base, mark, query = mirror.partition("?")
@@ -82,7 +84,7 @@ def _transfer(place: str, output: str, _pooch: object) -> None:
 
 def _download(url: str, output: Path) -> None:
     import requests
-    from urllib3.exceptions import HTTPError
+    from urllib3.exceptions import HTTPError, ProtocolError
 
     headers = {"Accept-Encoding": "identity"}
     try:
@@ -98,8 +100,10 @@ def _download(url: str, output: Path) -> None:
                     if file.tell() > MAX_BYTES:
                         raise ValueError("larger than any data file")
     except requests.ReadTimeout:
-        raise _Interrupted("no answer in time") from None
+        raise _Absent("no answer in time") from None
     except requests.RequestException as error:
+        if any(isinstance(cause, ProtocolError) for cause in error.args):
+            raise _Interrupted("the connection was dropped") from None
         reason = "no connection" if isinstance(error, requests.ConnectionError) else explain(error)
         raise _Absent(reason) from None
     except HTTPError:
@@ -113,7 +117,7 @@ def _unwrap(path: Path) -> None:
     try:
         with gzip.open(path) as file:
             inner = file.read(MAX_BYTES)
-    except (EOFError, gzip.BadGzipFile):
+    except (EOFError, gzip.BadGzipFile, zlib.error):
         raise _Interrupted("the transfer was cut off") from None
     if inner.startswith(b"\x1f\x8b"):
         path.write_bytes(inner)

@@ -24,7 +24,7 @@ def features_of(
     """The features of each row. Each `copy` above 0 is another random distortion of the rows."""
     module = find("features", features["name"])
     if not schema.side:
-        if deskew or copy or not hasattr(module, "KEEPS_COLUMNS"):
+        if deskew or copy or not getattr(module, "KEEPS_COLUMNS", False):
             raise PocketlineError(
                 "These rows are not images, so only features=raw applies, without deskew or "
                 "augment. If a table's rows are square images, add data.image=true."

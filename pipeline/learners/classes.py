@@ -6,22 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from pipeline.learners.budget import Budget
 from pipeline.learners.points import Points
 
 Rule = Literal["ovo", "ovr"]
 UNDECIDED = -1
 """The answer when the signals favour no class. It is a mistake in every error figure."""
-
-
-@dataclass(frozen=True)
-class Budget:
-    """A number of iterations, or of epochs: passes over however many points there are."""
-
-    amount: int
-    in_epochs: bool
-
-    def iterations_for(self, points: int) -> int:
-        return self.amount * points if self.in_epochs else self.amount
 
 
 @dataclass(frozen=True)

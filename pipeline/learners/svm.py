@@ -8,6 +8,8 @@ from annotated_types import Gt
 from pipeline.learners.classes import Classes
 from pipeline.parallel import by_blocks, parallel_map
 
+FULL_BATCH = True
+
 
 def fit(
     problem: Classes, *, C: Annotated[float, Gt(0)], gamma: Annotated[float, Gt(0)]

@@ -5,13 +5,12 @@ from itertools import combinations
 from statistics import mean, median
 from typing import TYPE_CHECKING
 
+from pipeline.config import Settings
+
 if TYPE_CHECKING:
     from pipeline.tracking.reading import Logged
 
-_SHARED = {
-    "data", "features", "transform", "standardize", "deskew", "augment", "validation",
-    "train_size", "task", "repeats",
-}  # fmt: skip
+_SHARED = set(Settings.model_fields) - {"model", "pick", "init", "iterations", "epochs"}
 
 
 @dataclass
@@ -86,6 +85,8 @@ def rivals(setups: list[Setup]) -> list[tuple[Setup, Setup]]:
     for a, b in combinations(setups, 2):
         ours, theirs = a.settings, b.settings
         differing = {k.partition(".")[0] for k in ours | theirs if ours.get(k) != theirs.get(k)}
+        if "model" in differing:  # an option that only one of them has is part of that choice
+            differing -= a.learner.keys() ^ b.learner.keys()
         if len(differing) == 1 and len(a.by_pair.keys() & b.by_pair.keys()) > 1:
             (choice,) = differing
             if choice not in ("iterations", "epochs", "data", "data_digest", "code_digest"):

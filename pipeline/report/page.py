@@ -13,6 +13,7 @@ from pipeline.plots import studies
 from pipeline.plots.sheet import as_png
 from pipeline.report import grouping
 from pipeline.report.grouping import Setup
+from pipeline.runs import common
 
 if TYPE_CHECKING:
     from pipeline.tracking.reading import Logged
@@ -27,7 +28,7 @@ def render(runs: list["Logged"], fetch: Fetch) -> str:
     everything = grouping.setups_of(runs)
     setups = everything[:MOST_SETUPS]
     groups = grouping.grouped(setups, "shared")
-    usual = _common([setup.settings for setup in setups])
+    usual = common([setup.settings for setup in setups])
     allowance = max(2, MOST_PICTURED // len(groups))
     rivals = sorted(grouping.rivals(setups), key=lambda rival: -rival[0].amount)
     environment = Environment(
@@ -47,7 +48,7 @@ def _section(
 ) -> dict[str, Any]:
     shared = setups[0].shared
     rates = next(iter(setups[0].by_pair.values()))[0].tags["error_measure"] == "classification"
-    alike = _common([setup.learner for setup in setups])
+    alike = common([setup.learner for setup in setups])
     alike.pop("model", None)
     # With train_size or a random transform the rows differ by seed, and so would the optimum.
     same_rows = shared["train_size"] == "none" and shared["transform"] != "fourier"
@@ -112,7 +113,7 @@ def _section(
 
 def _duel(a: Setup, b: Setup, usual: dict[str, str]) -> dict[str, Any]:
     """The pairs that gain most from b's choice over a's."""
-    both = _common([a.settings, b.settings])
+    both = common([a.settings, b.settings])
     before, after = a.errors(), b.errors()
     pairs = sorted(before.keys() & after.keys(), key=lambda p: (after[p] - before[p], p))
     first, second = _spell(a.settings, both), _spell(b.settings, both)
@@ -143,11 +144,6 @@ def _heat_map(errors: dict[str, float]) -> dict[str, Any] | None:
         sorted({key[side] for key in cells}, key=lambda c: (len(c), c)) for side in (0, 1)
     )
     return {"rows": rows, "columns": columns, "cells": cells, "top": max(*cells.values(), 1e-9)}
-
-
-def _common(settings: list[dict[str, str]]) -> dict[str, str]:
-    first, *others = settings
-    return {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
 
 
 def _spell(settings: dict[str, str], known: dict[str, str]) -> str:

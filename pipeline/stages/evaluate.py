@@ -117,8 +117,9 @@ class Examiner:
             interval = theory.wilson_interval(e_out, len(held_out["test"]))
             figures["E_out_low"], figures["E_out_high"] = interval
         if unit.pair and hasattr(run.learner, "learn"):
-            slack = theory.vc_slack(unit.rows // unit.source.copies, unit.width + 1)
-            figures |= {"vc_dimension": unit.width + 1, "vc_bound": e_in + slack}
+            count, dimension = sample.train.X.shape
+            slack = theory.vc_slack(count // unit.source.copies, dimension)
+            figures |= {"vc_dimension": dimension, "vc_bound": e_in + slack}
         if unit.pair and "separability" in run.extras:
             figures["separable"] = self._separable
         if "optimum" in run.extras:

@@ -11,17 +11,18 @@ from pipeline.datasets.dataset import Schema
 from pipeline.errors import PocketlineError
 from pipeline.features.extraction import as_images, feature_names, features_of
 from pipeline.features.framing import Framing
-from pipeline.source import Source, read_splits
+from pipeline.source import MAX_VALUES, Source, read_splits
+from pipeline.stages.download import download
 from pipeline.workspace import Workspace
-
-MAX_VALUES = 10**9
 
 
 def extract(job: Settings, dataset: Path, workspace: Workspace, unread: list[str]) -> Source:
-    code = digests.of_code("features", "source.py", "stages/features.py")
+    code = digests.of_code("features", "parallel.py", "source.py", "stages/features.py")
     key = digests.of(dataset.name, job.features, job.deskew, job.augment, job.validation, code)
     folder = workspace.features(f"{job.data['name']}-{job.features['name']}-{key[:12]}")
     if not folders.is_whole(folder, unread):
+        if unread:  # but making features reads them all
+            download(job, workspace, unread=[])
         folders.write(folder, _files(job, dataset))
     return Source.open(folder, dataset)
 
@@ -56,6 +57,7 @@ def _files(job: Settings, dataset: Path) -> folders.Files:
         "extent": np.column_stack([plane.min(axis=0), plane.max(axis=0)]).tolist(),
         "class_sizes": [int(size) for size in sizes],
         "copies": copies,
+        "held_out_rows": sum(len(rows.y) for rows in splits.values()) - len(train.y),
         "validation": job.validation,
     }
     return {"about.json": folders.as_json(about), **{f"{s}.npz": a for s, a in arrays.items()}}

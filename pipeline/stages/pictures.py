@@ -12,6 +12,7 @@ from PIL import Image
 from pipeline.features.extraction import as_images
 from pipeline.learners.classes import contest
 from pipeline.model import Model
+from pipeline.parallel import by_blocks
 from pipeline.plots import boundary, diagnostics, projection
 from pipeline.plots.errors import errors
 from pipeline.stages.evaluate import Evaluation
@@ -97,7 +98,8 @@ class _Scene:
             side = 2 if straight else 160
             mesh = np.meshgrid(*(np.linspace(low, high, side) for low, high in view.limits))
             grid = np.column_stack([axis.ravel() for axis in mesh])
-            surface = self._signal(model, model.preparation(grid)).reshape(side, side)
+            surface = by_blocks(lambda some: self._signal(model, model.preparation(some)), grid)
+            surface = surface.reshape(side, side)
         else:
             X = e.sample.train.X[self.rows]
             signal = self._signal(model, X)

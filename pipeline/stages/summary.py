@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from pipeline import digests, folders
-from pipeline.runs import slug
+from pipeline.runs import common, slug
 from pipeline.tables import read_numbers, records_as_csv
 from pipeline.thinning import thin
 from pipeline.workspace import Workspace
@@ -34,13 +34,13 @@ class Result:
 
 def read_results(run_folders: list[Path]) -> list[Result]:
     records = [folders.read_json(folder / "result.json") for folder in run_folders]
-    seen: dict[tuple[str, str], set[str]] = {}
+    namesakes: dict[str, list[dict[str, str]]] = {}
     for record in records:
-        for key, value in record["params"].items():
-            seen.setdefault((record["name"], key), set()).add(value)
+        namesakes.setdefault(record["name"], []).append(record["params"])
+    alike = {name: common(group) for name, group in namesakes.items()}
     results = []
     for folder, r in zip(run_folders, records, strict=True):
-        telling = [f"{k}={v}" for k, v in r["params"].items() if len(seen[r["name"], k]) > 1]
+        telling = [f"{k}={v}" for k, v in r["params"].items() if k not in alike[r["name"]]]
         label, metrics = " ".join([r["name"], *telling]), r["finals"] | r["figures"]
         results.append(Result(r["name"], label, folder, r["params"], metrics, r["tags"]))
     return results

@@ -40,7 +40,7 @@ class Samples:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         transform = find("transform", unit.job.transform["name"])
-        self.vary = unit.train_size is not None or hasattr(transform, "RANDOM")
+        self.vary = unit.train_size is not None or getattr(transform, "RANDOM", False)
         self._last = lru_cache(maxsize=1)(lambda seed: _draw(unit, seed))
 
     def __getitem__(self, seed: int) -> Sample:
@@ -50,7 +50,7 @@ class Samples:
         unit = self.unit
         seeds = range(unit.seed, unit.seed + unit.job.repeats)
         first = work(unit.seed, self[unit.seed])
-        if hasattr(course.runs[0].learner, "FULL_BATCH") and not self.vary:
+        if getattr(course.runs[0].learner, "FULL_BATCH", False) and not self.vary:
             return [first] * len(seeds)
         if unit.is_light:
             return [first, *parallel_map(lambda seed: work(seed, self[seed]), seeds[1:])]
@@ -60,8 +60,9 @@ class Samples:
 def courses(unit: Unit) -> list[Course]:
     groups: dict[str, list[Run]] = {}
     for run in unit.runs:
-        linear = hasattr(run.learner, "learn")
-        key = digests.of(run.settings["model"], linear or run.fingerprint)
+        # A short history is the start of a long one, but a network's schedule fits its budget.
+        alone = hasattr(run.learner, "fit") and not getattr(run.learner, "FULL_BATCH", False)
+        key = digests.of(run.settings["model"], run.budget.in_epochs, alone and run.fingerprint)
         groups.setdefault(key, []).append(run)
     return [Course(unit, runs) for runs in groups.values()]
 

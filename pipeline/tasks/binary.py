@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.folders import Arrays
-from pipeline.learners.classes import Budget
+from pipeline.learners.budget import Budget
 from pipeline.learners.history import History, Steps, Walk, curve, weights_at
 from pipeline.learners.points import Points
 from pipeline.tasks.outcome import SUFFIXES, Outcome

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from pipeline.folders import Arrays
-from pipeline.learners.classes import Budget, Classes, decide
+from pipeline.learners.budget import Budget
+from pipeline.learners.classes import Classes, decide
 from pipeline.learners.history import History, weights_at
 from pipeline.learners.points import Points
 from pipeline.learners.problem import Problem

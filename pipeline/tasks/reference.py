@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from pipeline.folders import Arrays
-from pipeline.learners.classes import Budget, Classes, Rule, decide
+from pipeline.learners.budget import Budget
+from pipeline.learners.classes import Classes, Rule, decide
 from pipeline.tasks.outcome import SUFFIXES, Outcome
 from pipeline.tasks.sample import Prepared, Sample
 
 
 def rule_of(learner: ModuleType, sample: Sample) -> Rule:
-    return "ovr" if hasattr(learner, "ONE_SIGNAL_A_CLASS") else sample.rule
+    return "ovr" if getattr(learner, "ONE_SIGNAL_A_CLASS", False) else sample.rule
 
 
 def train(
     sample: Sample, learner: ModuleType, options: dict[str, Any], budgets: list[Budget], seed: int
 ) -> Arrays:
-    (budget,) = budgets
+    budget = budgets[0]
     rows = sample.train
     return learner.fit(
         Classes(rows.X, rows.labels, sample.count, sample.rule, budget, seed), **options
@@ -39,4 +40,4 @@ def evaluate(
     for split, rows in {"train": sample.train, **held_out}.items():
         answers = decide(learner.signals(trained, rows.X), sample.count, rule_of(learner, sample))
         curves[f"E_{SUFFIXES[split]}"] = (answers != rows.labels).mean(keepdims=True)
-    return [Outcome(np.zeros(1, int), curves, True, lambda step: trained)]
+    return [Outcome(np.zeros(1, int), curves, True, lambda step: trained)] * len(budgets)

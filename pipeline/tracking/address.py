@@ -23,18 +23,19 @@ class Address:
         if uri and not uri.startswith(_SQLITE):
             if ("://" not in uri and uri != "databricks") or uri.startswith("file:"):
                 raise PocketlineError(
-                    f"MLFLOW_TRACKING_URI={uri} names a folder, which MLflow no longer supports. "
+                    f"MLFLOW_TRACKING_URI={uri} is neither a database nor a server. "
                     "Unset it, or give sqlite:///PATH/mlflow.db or a server's URL."
                 )
             return cls(uri, workspace.mlruns)
-        file = Path(unquote(uri.removeprefix(_SQLITE))) if uri else workspace.mlruns / "mlflow.db"
-        return cls(sqlite_uri(file.absolute()), file.absolute().parent)
+        path, mark, options = uri.removeprefix(_SQLITE).partition("?")
+        file = Path(unquote(path)).absolute() if uri else workspace.mlruns / "mlflow.db"
+        return cls(sqlite_uri(file) + mark + options, file.parent)
 
     @property
     def database(self) -> Path | None:
         """The SQLite file, if that is what the store is."""
-        is_file = self.uri.startswith(_SQLITE)
-        return Path(unquote(self.uri.removeprefix(_SQLITE))) if is_file else None
+        path = self.uri.removeprefix(_SQLITE).partition("?")[0]
+        return Path(unquote(path)) if self.uri.startswith(_SQLITE) else None
 
     @property
     def is_server(self) -> bool:

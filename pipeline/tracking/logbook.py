@@ -4,6 +4,7 @@ import json
 import socket
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from mlflow.utils.validation import MAX_METRICS_PER_BATCH, MAX_PARAMS_TAGS_PER_B
 from PIL import Image
 
 from pipeline import digests, folders
+from pipeline.runs import covers
 from pipeline.tables import read_numbers
 from pipeline.thinning import thin
 from pipeline.tracking import bulk
@@ -61,7 +63,8 @@ class Logbook:
         sweep: str,
         force: bool,
         model: bool,
-    ) -> dict[str, Any]:
+    ) -> bool:
+        """Returns whether the store had no finished run of it, or a new one was forced."""
         record = folders.read_json(Path(folder) / "result.json")
         fingerprint, experiment_id = record["fingerprint"], self.store.experiment(experiment)
         with self.store.lock(fingerprint[:2]):
@@ -78,8 +81,14 @@ class Logbook:
             for other in broken:
                 if other is not run and other.info.status == "RUNNING":
                     self.client.set_terminated(other.info.run_id, "KILLED")
-            self._complete(run, Path(folder), record, sweep, model)
-        return {"new": not finished, "experiment_id": experiment_id}
+            try:
+                self._complete(run, Path(folder), record, sweep, model)
+            except Exception:
+                if not finished:
+                    with suppress(MlflowException):
+                        self.client.set_terminated(run.info.run_id, "FAILED")
+                raise
+        return not finished
 
     def _settled(self, experiment_id: str, fingerprint: str) -> list[Run]:
         """The runs with this fingerprint, once no writer beyond the reach of our lock is busy."""
@@ -102,12 +111,13 @@ class Logbook:
         if fresh:
             self._describe(run, folder, record)
         have = json.loads(tags.get("extras", "{}"))
-        if fresh or not record["extras"].items() <= have.items() or self._lost_its_files(run):
+        stored = {} if fresh else {f.path: f.file_size for f in self.client.list_artifacts(run_id)}
+        if fresh or not covers(have, record["extras"]) or _lacks_files(stored, folder):
             if not fresh:
                 self._send(run, [], {k: ([0], [v]) for k, v in record["figures"].items()})
             self._upload(run_id, folder)
             self.client.set_tag(run_id, "extras", json.dumps(have | record["extras"]))
-        if model and "logged_model" not in tags:
+        if model and not ("logged_model" in tags and "model" in stored):
             from pipeline.tracking.packaging import log_model
 
             log_model(self.client, run_id, folder)
@@ -116,9 +126,6 @@ class Logbook:
             self.client.set_tag(run_id, "sweeps", " ".join([*sweeps[-500:], sweep]))
         if fresh:
             self.client.set_terminated(run_id)
-
-    def _lost_its_files(self, run: Run) -> bool:
-        return folders.MANIFEST not in [f.path for f in self.client.list_artifacts(run.info.run_id)]
 
     def _describe(self, run: Run, folder: Path, record: dict[str, Any]) -> None:
         trace = read_numbers(folder / "trace.csv")
@@ -161,3 +168,9 @@ class Logbook:
                         self.client.log_image(
                             run_id, frame, key="boundary", step=step, synchronous=True
                         )
+
+
+def _lacks_files(stored: dict[str, int | None], folder: Path) -> bool:
+    names = [*folders.read_json(folder / folders.MANIFEST), folders.MANIFEST]
+    sizes = {name: (folder / name).stat().st_size for name in names if "/" not in name}
+    return not sizes.items() <= stored.items()

@@ -8,6 +8,7 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
 from pipeline.errors import PocketlineError
 from pipeline.tracking import local
@@ -22,7 +23,13 @@ class Store:
         with self.lock("store"):
             if address.database:
                 local.prepare(address, address.database)
-            self.client = MlflowClient(address.uri)
+            try:
+                self.client = MlflowClient(address.uri)
+            except (MlflowException, SQLAlchemyError, ImportError) as error:
+                raise PocketlineError(
+                    f"Cannot open {address}: {error}. Check MLFLOW_TRACKING_URI, and that its "
+                    "database is running and its driver installed."
+                ) from None
 
     @classmethod
     def existing(cls, address: Address) -> "Store":

@@ -71,7 +71,3 @@ def _answers(store: Any) -> bool:
     except Exception:
         return False
     return True
-
-
-if __name__ == "__main__":
-    serve()

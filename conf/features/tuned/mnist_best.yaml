@@ -1,0 +1,4 @@
+# @package features
+name: gradients
+directions: 12
+grid: 7

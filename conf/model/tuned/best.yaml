@@ -1,0 +1,5 @@
+# @package model
+averaged:
+  pick: ${pick}
+  init: ${init}
+  margin: 1

@@ -1,0 +1,4 @@
+# @package transform
+name: fourier
+components: 4000
+gamma: 0.4
