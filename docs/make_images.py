@@ -32,6 +32,5 @@ for name, (overrides, pattern) in PICTURES.items():
         Path("credit.csv").write_bytes(CREDIT.read_bytes())
         pipeline.run(*overrides.split(), multirun=True, until="evaluate")
         with Image.open(next(Path("outputs").glob(pattern))) as picture:
-            small = picture.quantize(256, Image.Quantize.FASTOCTREE)
-            small.save(DOCS / f"images/{name}.png", optimize=True)
+            picture.save(DOCS / f"images/{name}.png", optimize=True)
         os.chdir(DOCS)

@@ -10,7 +10,7 @@ VIEW = boundary.View(
 
 
 def shade(picture, x, y):
-    red, _, blue = picture.getpixel((434 + round(334 * x), 286 - round(210 * y)))
+    red, _, blue = picture.getpixel((428 + round(328 * x), 286 - round(210 * y)))
     return int(np.sign(blue - red))
 
 

@@ -1,7 +1,7 @@
 # @package _global_
-# A Gaussian SVM on pixels, at the settings in model/svm.yaml.
+# A Gaussian SVM on pixels. gamma was chosen by E_val with validation=0.2 train_size=16000.
 defaults:
   - override /features: raw
-  - override /model: svm
+  - override /model: tuned/mnist_svm
   - override /data: mnist
 task: ovo

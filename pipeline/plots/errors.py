@@ -20,13 +20,14 @@ _LINES: dict[str, dict[str, Any]] = {
 }
 
 
-def log_errors(ax: Axes, floor: float) -> None:
-    """A logarithmic axis of error rates that still has a place for zero."""
+def log_errors(ax: Axes, floor: float, from_zero: bool = True) -> None:
+    """A logarithmic axis of error rates from `floor` up, with a place for zero below it."""
     ax.set_yscale("symlog", linthresh=floor, linscale=0.3)
     decades = [floor * 10**k for k in range(round(-math.log10(floor)) + 1)]
-    ticks = [0, *decades, *(3 * d for d in decades[:-1] if len(decades) < 6)]
+    between = (2, 3, 5) if len(decades) < 3 else (3,) if len(decades) < 6 else ()
+    ticks = [0, *decades, *(m * d for d in decades[:-1] for m in between)]
     ax.set_yticks(ticks, [percent(tick) for tick in ticks])
-    ax.set_ylim(-floor / 8, 1.1)
+    ax.set_ylim(-floor / 8 if from_zero else floor, 1.1)
     ax.grid(axis="y")
 
 
@@ -36,9 +37,11 @@ def floor_for(rows: float) -> float:
 
 
 @lru_cache(maxsize=16)
-def _sheet(end: int, floor: float, keys: tuple[str, ...], optimum: bool, sparse: bool) -> Sheet:
+def _sheet(
+    end: int, scale: tuple[float, bool], keys: tuple[str, ...], optimum: bool, sparse: bool
+) -> Sheet:
     ax = new_axes("iteration", "error rate (log scale)")
-    log_errors(ax, floor)
+    log_errors(ax, *scale)
     if sparse:
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)
         ax.set_xlim(0, end)
@@ -62,7 +65,11 @@ def errors(
     steps = trace["iteration"]
     keys = tuple(key for key in _LINES if f"E_{key}" in trace)
     sparse = steps[-1] >= len(steps)
-    sheet = _sheet(max(int(steps[-1]), 1), floor_for(rows), keys, optimum is not None, sparse)
+    lowest = min(values.min() for key, values in trace.items() if key.startswith("E_"))
+    lowest = lowest if optimum is None else min(lowest, optimum)
+    # A hard problem's curves would be squeezed at the top of an axis that went down to zero.
+    scale = (0.1, False) if lowest > 0.11 else (floor_for(rows), True)
+    sheet = _sheet(max(int(steps[-1]), 1), scale, keys, optimum is not None, sparse)
     ax = sheet.blank()
     for key in keys:
         values, style = trace[f"E_{key}"], _LINES[key]

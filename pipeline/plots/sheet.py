@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -10,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 P = ParamSpec("P")
 
@@ -47,7 +48,7 @@ def new_figure(width: float = 8, height: float = 5.6, **options: Any) -> Figure:
 
 
 def new_axes(xlabel: str, ylabel: str) -> Axes:
-    ax = new_figure().add_axes((0.125, 0.115, 0.835, 0.75))
+    ax = new_figure().add_axes((0.125, 0.115, 0.82, 0.75))
     ax.set(xlabel=short(xlabel), ylabel=short(ylabel))
     return ax
 
@@ -107,12 +108,14 @@ def as_gif(frames: Sequence[Image.Image]) -> bytes:
     return out.getvalue()
 
 
-def montage(columns: Sequence[Sequence[Image.Image]]) -> Image.Image:
-    width, height = columns[0][0].size
-    page = Image.new("RGB", (width * len(columns), height * max(map(len, columns))), "white")
-    for i, column in enumerate(columns):
+def montage(columns: Sequence[Sequence[Image.Image]], captions: Sequence[str]) -> Image.Image:
+    (width, height), top = columns[0][0].size, 40 * any(captions)
+    page = Image.new("RGB", (width * len(columns), top + height * max(map(len, columns))), "white")
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 22)
+    for i, (column, caption) in enumerate(zip(columns, captions, strict=True)):
+        ImageDraw.Draw(page).text((i * width + 100, 12), short(caption), INK, font)
         for j, picture in enumerate(column):
-            page.paste(picture, (i * width, j * height))
+            page.paste(picture, (i * width, top + j * height))
     return page
 
 

@@ -62,7 +62,9 @@ def summarise(
         [r.folder / n for n in ("errors.png", "boundary.png", "fit.png") if (r.folder / n).exists()]
         for r in compared[:MOST_COMPARED]
     ]
-    pictures = {"comparison.png": sheet.montage([[*map(_open, column)] for column in panels])}
+    captions = [r.label.removeprefix(r.name).strip() for r in compared[:MOST_COMPARED]]
+    columns = [[*map(_open, column)] for column in panels]
+    pictures = {"comparison.png": sheet.montage(columns, captions)}
     if spreads := against_published(results, published):
         pictures["lecture.png"] = studies.distributions(spreads)
     for k, curve in enumerate(_learning_curves(results)[:MOST_CURVES]):

@@ -17,6 +17,8 @@ from pipeline.workspace import Workspace
 
 HOST = "127.0.0.1"
 PORTS = range(5000, 5100)
+VIEW = "?workflowType=machine_learning"
+"""MLflow otherwise opens on its pages for language models."""
 
 
 def main(arguments: list[str]) -> None:
@@ -41,13 +43,15 @@ def main(arguments: list[str]) -> None:
         "MLFLOW_BACKEND_STORE_URI": address.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_LOGGING_LEVEL": "ERROR",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+        "PYTHONWARNINGS": "ignore",
     }
     server = psutil.Popen(command, env=env, stdout=subprocess.DEVNULL)
     try:
         while server.poll() is None and not _answers(port):
             time.sleep(0.1)
         if server.poll() is None:
-            route = f"/#/experiments/{page}/runs" if page else ""
+            route = f"/#/experiments/{page}/runs{VIEW}" if page else f"/#/experiments{VIEW}"
             terminal.say(f"MLflow is at http://{HOST}:{port}{route}  (Ctrl-C stops it)")
         if server.wait():
             raise PocketlineError("MLflow's server stopped. Its own message is above.")

@@ -1,0 +1,4 @@
+# @package model
+svm:
+  C: 10
+  gamma: 2.5
