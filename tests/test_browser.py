@@ -63,10 +63,11 @@ def test_a_sweep_can_be_selected_sorted_grouped_and_compared(project, capsys):
         visit("compare-runs", runs=json.dumps(ids), experiments=json.dumps([experiment]))
         expect(page.locator(".parcoords .y-axis").first).to_be_attached()
         page.get_by_text("boundary.png").first.dispatch_event("click")
-        expect(page.locator("img[src^='blob:']")).to_have_count(3)
+        expect(page.locator("img[src^='blob:']:visible")).to_have_count(3)
 
         page.set_viewport_size({"width": 1500, "height": 2600})
         visit(f"{table}/{ids[0]}/model-metrics")
-        expect(page.locator("img[src*='step%2B0%2B']").first).to_be_attached()
-        page.get_by_role("slider").last.press("End")
-        expect(page.locator("img[src*='step%2B200%2B']").first).to_be_attached()
+        expect(page.locator("img[src^='blob:']")).to_have_count(1)
+        with page.expect_response(re.compile(r"step(%2B|\+)200")) as last_frame:
+            page.get_by_role("slider").last.press("End")
+        assert last_frame.value.ok

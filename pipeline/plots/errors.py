@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from PIL import Image
 
@@ -87,7 +88,8 @@ def errors(
             high = np.maximum.reduceat(trace[f"E_{key}_p95"], starts)
             x = np.append(steps[starts], steps[-1])
             outline = np.r_[low, low[-1], high[-1], high[::-1]]
-            ax.fill(np.r_[x, x[::-1]], outline, color=style["color"], alpha=0.18, lw=0)
+            band = np.column_stack([np.r_[x, x[::-1]], outline])
+            ax.add_artist(Polygon(band, color=style["color"], alpha=0.18, lw=0))
     if optimum is not None:
         ax.plot(ax.get_xlim(), [optimum] * 2, color=INK, linestyle="-.", lw=1)
     heading(ax, title, detail)

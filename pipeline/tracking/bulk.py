@@ -5,34 +5,41 @@ It goes through MLflow's own definition of the table. Each curve's last point is
 """
 
 import sqlite3
-from collections.abc import Iterable
 from contextlib import closing
-from itertools import repeat
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from mlflow.store.tracking.dbmodels.models import SqlMetric
-from sqlalchemy import insert
-from sqlalchemy.dialects import sqlite
 
 Curves = dict[str, tuple[list[int], list[float]]]
 
-_INSERT = str(
-    insert(SqlMetric.__table__)
-    .prefix_with("OR IGNORE")  # a run that is taken up again already has some of its points
-    .compile(dialect=sqlite.dialect())
-)
+_POINTS_A_STATEMENT = 2000
+_SOURCES = {
+    SqlMetric.key: "?",
+    SqlMetric.timestamp: "?",
+    SqlMetric.run_uuid: "?",
+    SqlMetric.step: "column1",
+    SqlMetric.value: "column2",
+    SqlMetric.is_nan: "0",
+}
 
 
 def insert_history(database: Path, run_id: str, timestamp: int, curves: Curves) -> None:
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
         for key, (steps, values) in curves.items():
-            fields: dict[str, Iterable[object]] = {
-                "key": repeat(key),
-                "value": values,
-                "timestamp": repeat(timestamp),
-                "run_uuid": repeat(run_id),
-                "step": steps,
-                "is_nan": repeat(0),
-            }
-            columns = (fields[column.name] for column in SqlMetric.__table__.columns)
-            connection.executemany(_INSERT, zip(*columns, strict=False))
+            points = list(zip(steps, values, strict=True))
+            for first in range(0, len(points), _POINTS_A_STATEMENT):
+                some = points[first : first + _POINTS_A_STATEMENT]
+                connection.execute(_statement(len(some)), [key, timestamp, run_id, *chain(*some)])
+
+
+@lru_cache(maxsize=16)
+def _statement(points: int) -> str:
+    """OR IGNORE, because a run that is taken up again already has some of its points."""
+    columns = [column.name for column in _SOURCES]
+    return (
+        f"INSERT OR IGNORE INTO {SqlMetric.__tablename__} ({', '.join(columns)}) "
+        f"SELECT {', '.join(_SOURCES.values())} "
+        f"FROM (VALUES {', '.join(['(?, ?)'] * points)})"
+    )

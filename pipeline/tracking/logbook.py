@@ -5,6 +5,7 @@ import socket
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ LEASE = 120
 class Logbook:
     def __init__(self, store: Store) -> None:
         self.store, self.client = store, store.client
+        self._experiment = cache(store.experiment)  # a logbook lasts for one command
         self._writer = digests.of(socket.gethostname(), str(store.address.folder))[:12]
 
     def find(self, experiment: str, fingerprint: str) -> str | None:
@@ -66,7 +68,7 @@ class Logbook:
     ) -> bool:
         """Returns whether the store had no finished run of it, or a new one was forced."""
         record = folders.read_json(Path(folder) / "result.json")
-        fingerprint, experiment_id = record["fingerprint"], self.store.experiment(experiment)
+        fingerprint, experiment_id = record["fingerprint"], self._experiment(experiment)
         with self.store.lock(fingerprint[:2]):
             runs = self._settled(experiment_id, fingerprint)
             finished = [run for run in runs if run.info.status == "FINISHED" and not force]
@@ -75,6 +77,7 @@ class Logbook:
                 run = (finished or broken)[0]
             else:
                 identity = {"fingerprint": fingerprint, "writer": self._writer, "sweeps": sweep}
+                identity["extras"] = json.dumps(record["extras"])
                 run = self.client.create_run(
                     experiment_id, run_name=record["name"], tags=record["tags"] | tags | identity
                 )
@@ -116,6 +119,7 @@ class Logbook:
             if not fresh:
                 self._send(run, [], {k: ([0], [v]) for k, v in record["figures"].items()})
             self._upload(run_id, folder)
+        if not covers(have, record["extras"]):
             self.client.set_tag(run_id, "extras", json.dumps(have | record["extras"]))
         if model and not ("logged_model" in tags and "model" in stored):
             from pipeline.tracking.packaging import log_model
@@ -158,8 +162,7 @@ class Logbook:
 
     def _upload(self, run_id: str, folder: Path) -> None:
         names = list(folders.read_json(folder / folders.MANIFEST))
-        for name in [*names, folders.MANIFEST]:
-            self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
+        self.client.log_artifacts(run_id, str(folder))
         if frames := [name for name in names if name.startswith("replay/")]:
             shown = " ".join(file.path for file in self.client.list_artifacts(run_id, "images"))
             for name in frames:
