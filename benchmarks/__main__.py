@@ -14,6 +14,7 @@ PARTS = {
     "sweeps": commands.sweeps,
     "repeats": commands.repeats,
     "growth": commands.growth,
+    "long": commands.long_run,
     "predict": commands.predict,
 }
 

@@ -100,16 +100,21 @@ def growth(scratch: Scratch) -> Iterator[Row]:
         f"it also draws the page; {reports[0]:.1f} s for 92 runs",
     )
 
-    noisy = ("pocketline", "data=mnist", "features=raw", "pair=5v8")
-    scratch.time(*noisy, "iterations=10")
-    tenth = scratch.time(*noisy, "iterations=100000")
-    whole = scratch.time(*noisy, "iterations=1000000")
+
+def long_run(scratch: Scratch) -> Iterator[Row]:
+    # USPS is separable in pixels; a margin that is never met keeps the walk going.
+    endless = (
+        "pocketline",
+        "features=raw",
+        "pair=3v5",
+        "model.pla.margin=1e9",
+        "model.pocket.margin=1e9",
+    )
+    scratch.time(*endless, "iterations=10")
+    tenth = scratch.time(*endless, "iterations=100000")
+    whole = scratch.time(*endless, "iterations=1000000")
     yield Row(
-        "10⁶ iterations, MNIST 5v8 pixels",
-        whole,
-        "10 × 10⁵",
-        10 * tenth,
-        f"{scratch.peak_mb:.0f} MB",
+        "10⁶ iterations on USPS pixels", whole, "10 × 10⁵", 10 * tenth, f"{scratch.peak_mb:.0f} MB"
     )
 
 

@@ -69,5 +69,10 @@ def test_a_sweep_can_be_selected_sorted_grouped_and_compared(project, capsys):
         visit(f"{table}/{ids[0]}/model-metrics")
         expect(page.locator("img[src^='blob:']")).to_have_count(1)
         with page.expect_response(re.compile(r"step(%2B|\+)200")) as last_frame:
-            page.get_by_role("slider").last.press("End")
+            slider = page.get_by_role("slider").last
+            box = slider.bounding_box()
+            slider.hover()
+            page.mouse.down()
+            page.mouse.move(box["x"] + 400, box["y"], steps=10)
+            page.mouse.up()
         assert last_frame.value.ok
