@@ -28,7 +28,7 @@ def render(runs: list["Logged"], fetch: Fetch) -> str:
     everything = grouping.setups_of(runs)
     setups = everything[:MOST_SETUPS]
     groups = grouping.grouped(setups, "shared")
-    usual = common([setup.settings for setup in setups])
+    usual = _undisputed([setup.settings for setup in setups])
     allowance = max(2, MOST_PICTURED // len(groups))
     rivals = sorted(grouping.rivals(setups), key=lambda rival: -rival[0].amount)
     environment = Environment(
@@ -48,7 +48,7 @@ def _section(
 ) -> dict[str, Any]:
     shared = setups[0].shared
     rates = next(iter(setups[0].by_pair.values()))[0].tags["error_measure"] == "classification"
-    alike = common([setup.learner for setup in setups])
+    alike = _undisputed([setup.learner for setup in setups])
     alike.pop("model", None)
     # With train_size or a random transform the rows differ by seed, and so would the optimum.
     same_rows = shared["train_size"] == "none" and shared["transform"] != "fourier"
@@ -116,7 +116,7 @@ def _duel(a: Setup, b: Setup, usual: dict[str, str]) -> dict[str, Any]:
     both = common([a.settings, b.settings])
     before, after = a.errors(), b.errors()
     pairs = sorted(before.keys() & after.keys(), key=lambda p: (after[p] - before[p], p))
-    first, second = _spell(a.settings, both), _spell(b.settings, both)
+    first, second = (_spell(s.settings, usual | both) for s in (a, b))
     axes = (f"E_out, {first}", f"E_out, {second}")
     title = f"{second} against {first}"
     return {
@@ -144,6 +144,12 @@ def _heat_map(errors: dict[str, float]) -> dict[str, Any] | None:
         sorted({key[side] for key in cells}, key=lambda c: (len(c), c)) for side in (0, 1)
     )
     return {"rows": rows, "columns": columns, "cells": cells, "top": max(*cells.values(), 1e-9)}
+
+
+def _undisputed(settings: list[dict[str, str]]) -> dict[str, str]:
+    """The settings that have one value wherever they apply, and so tell nothing apart."""
+    merged = {key: value for some in settings for key, value in some.items()}
+    return common([merged | some for some in settings])
 
 
 def _spell(settings: dict[str, str], known: dict[str, str]) -> str:
