@@ -72,9 +72,15 @@ def _runs(count: int) -> str:
 def _results(results: list[Result]) -> None:
     rows = [_cells(result) for result in results[:MOST_ROWS]]
     header = list(dict.fromkeys(title for row in rows for title in row))
-    terminal.table(header, [[row.get(title, "") for title in header] for row in rows])
+    terminal.table(
+        header,
+        [[row.get(title, "") for title in header] for row in rows],
+        ("VC bound", "95% interval"),
+    )
     if len(results) > MOST_ROWS:
-        terminal.say(f"… and {len(results) - MOST_ROWS} more, in results.csv.")
+        terminal.say(
+            f"… and {len(results) - MOST_ROWS} more: see results.csv, or `pocketline report`."
+        )
     if any(result.params["repeats"] != "1" for result in results):
         terminal.say("Figures are medians over the seeds; seeds.csv has each seed's.")
     for result in results[:MOST_ROWS]:
@@ -89,7 +95,7 @@ def _cells(result: Result) -> dict[str, str]:
         if count is None:
             cells[f"E_{suffix} (squared)"] = f"{error:.6g}"
         else:
-            cells[f"E_{suffix}"] = f"{error:.2%} ({count:g}/{m[f'rows_{suffix}']:.0f})"
+            cells[f"E_{suffix}"] = f"{error:.2%} ({count:.0f}/{m[f'rows_{suffix}']:.0f})"
     if "E_out_low" in m:
         cells["95% interval"] = f"{100 * m['E_out_low']:.1f}–{m['E_out_high']:.1%}"
     if "vc_bound" in m:

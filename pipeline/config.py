@@ -117,5 +117,7 @@ def _validate(kind: type[BaseModel], given: Choice, prefix: str) -> Any:
         raise PocketlineError(
             f"{key} needs a value. Add {key}=… to the command, or set it in conf/."
         )
+    if error["type"] == "list_type":
+        raise PocketlineError(f"{key} takes a list. Write {key}=[{error['input']}].")
     wanted = error["msg"].replace("Input should", "it should").replace("Value should", "it should")
     raise PocketlineError(f"{key}={error['input']} is not valid: {wanted}.")

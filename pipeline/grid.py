@@ -133,7 +133,7 @@ def _check(unit: Unit, run: Run) -> None:
     if not schema.classes and not getattr(learner, "FITS_REAL_TARGETS", False):
         raise PocketlineError(
             f"The target {schema.label!r} is a real number, and model={run.model} needs classes. "
-            "Use model=regression, or add data.target=classes."
+            "Use model=regression; or, if its values are class labels, data.target=classes."
         )
     pixels = schema.side and job.features["name"] == "raw" and job.transform["name"] == "none"
     if getattr(learner, "NEEDS_PIXELS", False) and (not pixels or job.standardize):

@@ -92,6 +92,8 @@ def _split(overrides: list[str], multirun: bool) -> list[list[str]]:
             axes.append([f"{parsed.get_key_element()}={value}" for value in values])
         else:
             key, _, listed = text.partition("=")
+            if key == "pair" and "v" not in listed:
+                raise PocketlineError(f"{text} is not a pair. Write one like pair=4v9.")
             raise PocketlineError(f"{text} has several values. Write {key}=[{listed}], or add -m.")
     if not 0 < math.prod(map(len, axes)) <= MAX_JOBS:
         raise PocketlineError(
@@ -126,6 +128,11 @@ def _translating(workspace: Workspace) -> Iterator[None]:
         remedy = remedy or suggest(name, error.options or [])
         raise PocketlineError(f"There is no {group} called {name!r}. {remedy}") from None
     except OverrideParseException as error:
+        if "=" not in error.override:
+            raise PocketlineError(
+                f"There is no command {error.override!r}. `pocketline` alone runs every stage, "
+                "settings are written KEY=VALUE, and `pocketline --help` lists both."
+            ) from None
         raise PocketlineError(
             f"Cannot read {error.override!r}. Write KEY=VALUE, with inner quotes around unusual "
             "text, as in \"pair='no v sí'\". `pocketline --help` lists the keys and commands."
@@ -133,17 +140,26 @@ def _translating(workspace: Workspace) -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         message = " ".join(str(error).split("\n")[: 4 if isinstance(error, YAMLError) else 1])
         if found := re.match(r"Could not override '(.+?)'", message):
-            key = found[1]
-            remedy = suggest(key, _keys(workspace))
-            if key.count(".") and key.partition(".")[0] in (
-                "data",
-                "features",
-                "transform",
-                "model",
-            ):
-                remedy = "An option needs its choice too; --cfg job lists the options."
-            message = f"There is no setting {key}. {remedy}"
+            message = f"There is no setting {found[1]}. {_advice(found[1], workspace)}"
         raise PocketlineError(message) from None
+
+
+def _advice(key: str, workspace: Workspace) -> str:
+    """An option exists only beside its choice, so name a choice that has it."""
+    group, option = key.partition(".")[0], key.rpartition(".")[2]
+    owners = [
+        file
+        for file in sorted(workspace.conf.glob("*/*.yaml"))
+        if file.parent.name != "experiment"
+        and group in (file.parent.name, key)
+        and re.search(rf"(?m)^ *{re.escape(option)}:", file.read_text(encoding="utf-8"))
+    ]
+    if not owners:
+        return suggest(key, _keys(workspace))
+    owner = next((file for file in owners if file.stem in key.split(".")), owners[-1])
+    group, name = owner.parent.name, owner.stem
+    path = f"model.{name}" if group == "model" else group
+    return f"It is an option of a {group} choice, as in: {group}={name} {path}.{option}=…"
 
 
 def _keys(workspace: Workspace) -> list[str]:

@@ -41,6 +41,8 @@ def _load(run: str) -> Model:
     for file in (Path(run) / models.FILE, Path(run)):
         if file.is_file():
             return Model.load(file)
+    if Path(run).is_dir():
+        raise PocketlineError(f"{run} holds no model. Give a run's own folder, in outputs/runs/.")
     from pipeline.tracking.reading import load_model
 
     return load_model(Workspace.here(), run)

@@ -31,7 +31,8 @@ def main() -> None:
         terminal.say(
             f"\nThese results are from scikit-learn's 8×8 digits, not from {name.upper()}, which "
             "could not be reached.\nTo get it, run `make run` again with a network, or set "
-            f"POCKETLINE_MIRROR to a folder or URL that holds {name}/."
+            f"POCKETLINE_MIRROR to a folder or URL that holds {name}/.\n"
+            "Do not commit dvc.lock and params.yaml until then: that run puts them back."
         )
 
 

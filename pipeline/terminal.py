@@ -1,9 +1,10 @@
 """Printing. Everything is plain text: a label such as `[red]` is never taken for markup."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
@@ -24,14 +25,16 @@ def complain(text: str) -> None:
     _err.print(text, style="red", soft_wrap=True)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for title in header:
-        grid.add_column(title, overflow="fold")
-    for row in rows:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], spare: Sequence[str] = ()) -> None:
+    """No cell is ever wrapped. A narrow terminal loses the `spare` columns, in that order."""
+    columns = {title: [row[k] for row in rows] for k, title in enumerate(header)}
+    for title in spare if _out.is_terminal else ():
+        if sum(2 + max(map(cell_len, [t, *cells])) for t, cells in columns.items()) > _out.width:
+            columns.pop(title, None)
+    grid = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for row in zip(*columns.values(), strict=True):
         grid.add_row(*row)
-    wide = Console(markup=False, highlight=False, emoji=False, width=200)
-    (_out if _out.is_terminal else wide).print(grid)
+    Console(markup=False, highlight=False, emoji=False, width=10_000).print(grid)
 
 
 @contextmanager

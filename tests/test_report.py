@@ -87,3 +87,12 @@ def test_users_text_stays_text(project):
     for file in project.root.glob("outputs/**/*.csv"):
         with file.open(encoding="utf-8") as lines:
             assert not any(cell.startswith("=") for row in csv.reader(lines) for cell in row)
+
+
+def test_a_narrow_terminal_gets_whole_numbers_and_no_font_warnings(project):
+    rows = "".join(f"{i},{i % 7},{'猫' if i > 20 else 'पक्षी'}\n" for i in range(60))
+    (project.root / "t.csv").write_text("体重,身長,label\n" + rows, encoding="utf-8")
+    env = {"FORCE_COLOR": "1", "COLUMNS": "70"}
+    output = project.pocketline("data=table", "data.train=t.csv", "validation=0.2", env=env)
+    assert len(re.findall(r"pocket +(\S+% \(\d+/\d+\) +){3}", output)) == 1
+    assert "VC bound" not in output and "Warning" not in output

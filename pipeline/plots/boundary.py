@@ -91,7 +91,7 @@ def _scatter(ax: Axes, view: View) -> None:
     for label, marks in enumerate(_MARKS):
         ax.plot(*view.points[view.labels == label].T, linestyle="", markeredgewidth=0.9, **marks)
         ax.text(
-            1.02 - 0.17 * (1 - label) * (1 + (len(view.classes[1]) > 8) / 2), 1.1,
+            1.02 - (1 - label) * (0.07 + 0.026 * len(short(view.classes[1], 12))), 1.1,
             f"{'○×'[label]} {short(view.classes[label], 12)}",
             transform=ax.transAxes, ha="right", color=marks["color"], size=14,
         )  # fmt: skip

@@ -1,6 +1,7 @@
 """The look that all plots share, and figures that are cheap to draw again."""
 
 import io
+import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from PIL import Image, ImageDraw, ImageFont
 
 P = ParamSpec("P")
@@ -20,7 +22,15 @@ BLUE, ORANGE, GREEN, PURPLE, INK = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#E69F00", "#56B4E9", INK)
 SHAPES = "os^DvPX"
 
+# For labels in scripts that Matplotlib's own font lacks. Others are drawn as boxes.
+_OTHER_SCRIPTS = (
+    "Noto Sans CJK JP", "Noto Sans Devanagari", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI",
+)  # fmt: skip
 _STYLE: Any = {
+    "font.family": [
+        "DejaVu Sans",
+        *sorted(set(_OTHER_SCRIPTS) & set(fontManager.get_font_names())),
+    ],
     "font.size": 13,
     "axes.titlesize": 14,
     "axes.spines.top": False,
@@ -30,6 +40,7 @@ _STYLE: Any = {
     "grid.color": "#e4e4e4",
     "text.parse_math": False,  # a class called $x_$ is text
 }
+warnings.filterwarnings("ignore", "Glyph .* missing from font", module="pipeline")
 
 
 def styled(draw: Callable[P, Image.Image]) -> Callable[P, Image.Image]:

@@ -119,13 +119,20 @@ def _duel(a: Setup, b: Setup, usual: dict[str, str]) -> dict[str, Any]:
     first, second = (_spell(s.settings, usual | both) for s in (a, b))
     axes = (f"E_out, {first}", f"E_out, {second}")
     title = f"{second} against {first}"
+
+    def apart(pair: str) -> bool:
+        lows, highs = (
+            [s.value(pair, end) or 0 for s in (a, b)] for end in ("E_out_low", "E_out_high")
+        )
+        return max(lows) > min(highs)
+
     return {
         "title": title,
         "context": f"{a.shared['data']} {_spell(both, usual | {'data': a.shared['data']})}",
         "names": (first, second),
         "better": sum(after[p] < before[p] for p in pairs),
         "worse": sum(after[p] > before[p] for p in pairs),
-        "rows": [(pair, before[pair], after[pair]) for pair in pairs],
+        "rows": [(pair, before[pair], after[pair], apart(pair)) for pair in pairs],
         "picture": _picture(
             studies.versus([before[p] for p in pairs], [after[p] for p in pairs], axes, title)
         ),

@@ -60,6 +60,11 @@ def reading(workspace: Workspace) -> Iterator[Reader]:
         with tempfile.TemporaryDirectory() as scratch:
             yield Reader(Store.existing(address), scratch)
     except MlflowException as error:
+        if error.error_code == "INVALID_PARAMETER_VALUE":
+            raise PocketlineError(
+                "Cannot read that filter. Write it as in MLflow's search box, such as "
+                "\"params.model = 'pocket' and metrics.E_out < 0.1\"."
+            ) from None
         raise PocketlineError(f"Cannot read the runs in {address}: {error.message[:600]}") from None
 
 
@@ -82,6 +87,5 @@ def load_model(workspace: Workspace, run: str) -> model.Model:
                 f"Run {run} has lost its model. Repeat it: {found.tags['command']}"
             )
         if run != found.run_id:
-            what = f"data={found.params['data']}, E_out {found.metrics['E_out']:.4g}"
-            terminal.aside(f"Using the newest run of that name, {found.run_id} ({what}).")
+            terminal.aside(f"Using the newest run of that name: {found.tags['command']}")
         return model.Model.load(file)
