@@ -180,3 +180,10 @@ def test_a_lost_artifact_is_uploaded_again(project):
 def test_a_store_that_cannot_be_opened_is_named_without_its_password(project, uri):
     output = project.pocketline("report", env={"MLFLOW_TRACKING_URI": uri}, fails=True)
     assert "MLFLOW_TRACKING_URI" in output and "ter2" not in output
+
+
+def test_a_store_deleted_between_two_calls_is_refilled(project):
+    run(*SMALL)
+    shutil.rmtree(project.root / "mlruns")
+    run(*SMALL)
+    project.assert_complete(2, points=31)

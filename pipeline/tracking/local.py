@@ -26,6 +26,9 @@ _LOCATIONS = {
 
 def prepare(address: Address, database: Path) -> None:
     """Leave the store ready to open. The caller holds its lock."""
+    # MLflow keeps connections for the life of the process, even to a file that has been deleted.
+    if engine := SqlAlchemyStore._engine_map.get(address.uri):
+        engine.dispose()
     if not database.exists():
         return _create(address, database)
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:

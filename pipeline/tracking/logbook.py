@@ -146,7 +146,11 @@ class Logbook:
         name, digest = record["params"]["data"], record["tags"]["data_digest"]
         dataset = Dataset(name, digest, "code", json.dumps({"tags": {"data": name}}))
         use = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
-        self.client.log_inputs(run.info.run_id, [use])
+        try:
+            self.client.log_inputs(run.info.run_id, [use])
+        except MlflowException:
+            # Two runs that are both the first to use a data set both try to create it.
+            self.client.log_inputs(run.info.run_id, [use])
 
     def _send(self, run: Run, params: list[Param], curves: bulk.Curves) -> None:
         # One timestamp for the whole run makes a point that is sent twice the same point.
