@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off before any test imports it)
 from pipeline.datasets import usps as usps_data
-from tests.project import Project
+from tests.project import Project, need
 
 settings.register_profile(
     "seeded",
@@ -25,12 +25,6 @@ os.environ["DVC_NO_ANALYTICS"] = "1"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 # No test may reach the real sources, so the default mirror is a folder that does not exist.
 os.environ["POCKETLINE_MIRROR"] = MIRROR or NO_MIRROR
-
-
-def need(available, reason):
-    """Skip for want of something, except under .ci/run, which provides everything."""
-    if not available:
-        (pytest.fail if os.environ.get("POCKETLINE_NO_SKIPS") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import pytest
 import requests
 
 from pipeline.tracking.address import Address
@@ -16,6 +17,12 @@ from pipeline.tracking.store import Store
 from pipeline.workspace import Workspace
 
 REPO = Path(__file__).parents[1]
+
+
+def need(available, reason):
+    """Skip for want of something, except under .ci/run, which provides everything."""
+    if not available:
+        (pytest.fail if os.environ.get("POCKETLINE_NO_SKIPS") else pytest.skip)(reason)
 
 
 class Project:
@@ -132,5 +139,7 @@ def wait_for(condition, seconds=120):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
+    with suppress(OSError), socket.create_server(("127.0.0.1", 0)) as server:
+        socket.create_connection(server.getsockname()).close()
         return server.getsockname()[1]
+    need(False, "needs the loopback interface to be up")

@@ -10,8 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from pipeline import run
 from pipeline.tracking.ui import VIEW
-from tests.conftest import need
-from tests.project import REPO, free_port
+from tests.project import REPO, free_port, need
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 

@@ -41,7 +41,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.delenv("POCKETLINE_MIRROR")
     monkeypatch.setattr(fetching, "TIMEOUT", (1, 0.7))
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", free_port()), Handler) as server:
         server.asked = []
         server.at = lambda *modes: [f"http://127.0.0.1:{server.server_port}/{m}/" for m in modes]
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

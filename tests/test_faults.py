@@ -9,8 +9,7 @@ import time
 
 import pytest
 
-from tests.conftest import need
-from tests.project import REPO, Project, kill_tree, wait_for
+from tests.project import REPO, Project, kill_tree, need, wait_for
 
 GRID = ["data=digits", "pair=[4v9,3v8,2v5,1v8]", "seed=[0,1,2]", "iterations=200"]
 

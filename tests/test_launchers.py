@@ -6,8 +6,7 @@ import shutil
 import pytest
 
 from pipeline import run
-from tests.conftest import need
-from tests.project import REPO, Project
+from tests.project import REPO, Project, need
 
 pytestmark = pytest.mark.full
 SWEEP = ["data=digits", "pair=4v9,3v8", "seed=0,1", "iterations=300"]
