@@ -32,17 +32,18 @@ def pair_of(usps, split, a, b, features="textbook"):
     return features_of(rows.X, usps.schema, {"name": features}, False), np.where(rows.y == a, 1, -1)
 
 
+def grid_points(most):
+    point = st.tuples(st.integers(0, 4), st.integers(0, 4), st.sampled_from([-1, 1]))
+    return st.lists(point, min_size=1, max_size=most)
+
+
 def fewest_errors(problem):
     return problem.mistakes(exact.learn(problem))[-1]
 
 
 @settings(max_examples=150)
 @given(
-    st.lists(
-        st.tuples(st.integers(0, 4), st.integers(0, 4), st.sampled_from([-1, 1])),
-        min_size=1,
-        max_size=14,
-    ),
+    grid_points(most=14),
     st.sampled_from([(1, 0), (0.1, 0), (1e-6, 3), (1000, 1e6)]),
 )
 def test_exact_equals_brute_force(rows, placing):
@@ -151,13 +152,7 @@ def test_pla_on_separable_draws_meets_its_bound_and_the_reference(size, updates,
 
 
 @settings(max_examples=60)
-@given(
-    st.lists(
-        st.tuples(st.integers(0, 4), st.integers(0, 4), st.sampled_from([-1, 1])),
-        min_size=1,
-        max_size=8,
-    )
-)
+@given(grid_points(most=8))
 def test_separable_means_that_the_best_line_makes_no_error(rows):
     problem = problem_of(np.array(rows)[:, :2], np.array(rows)[:, 2])
     assert theory.is_separable(problem.points) == (fewest_errors(problem) == 0)

@@ -69,8 +69,11 @@ class Examiner:
     def __init__(self, samples: Samples) -> None:
         self.samples, self.unit = samples, samples.unit
         source = self.unit.source
-        self._held_out = lru_cache(maxsize=1)(
-            lambda sample: {s: sample.prepare(rows, s) for s, rows in source.held_out.items()}
+        self._splits = lru_cache(maxsize=1)(
+            lambda sample: (
+                {"train": sample.train}
+                | {s: sample.prepare(rows, s) for s, rows in source.held_out.items()}
+            )
         )
 
     def evaluate(self, course: Course, trained: list[Arrays]) -> list[Evaluation]:
@@ -79,8 +82,8 @@ class Examiner:
         first: list[Sample] = []
 
         def one_seed(seed: int, sample: Sample) -> list[Outcome]:
-            held_out = self._held_out(sample)
-            outcomes = task.evaluate(trained[seed - unit.seed], sample, held_out, learner, budgets)
+            splits = self._splits(sample)
+            outcomes = task.evaluate(trained[seed - unit.seed], sample, splits, learner, budgets)
             if seed == unit.seed:
                 first.append(sample)
                 return outcomes
@@ -94,7 +97,7 @@ class Examiner:
         ]
 
     def _summarise(self, run: Run, outcomes: list[Outcome], sample: Sample) -> Evaluation:
-        unit, held_out = self.unit, self._held_out(sample)
+        unit, splits = self.unit, self._splits(sample)
         trace = trace_of(outcomes)
         seeds = {
             "seed": unit.seed + np.arange(len(outcomes)),
@@ -108,13 +111,13 @@ class Examiner:
             "converged": seeds["converged"].mean(),
             "gap": e_out - e_in,
         }
-        for split, rows in {"train": sample.train, **held_out}.items():
+        for split, rows in splits.items():
             suffix = SUFFIXES[split]
             figures[f"rows_{suffix}"] = len(rows)
             if unit.classes:
                 figures[f"errors_{suffix}"] = round(trace[f"E_{suffix}"][-1] * len(rows), 1)
         if unit.classes:
-            interval = theory.wilson_interval(e_out, len(held_out["test"]))
+            interval = theory.wilson_interval(e_out, len(splits["test"]))
             figures["E_out_low"], figures["E_out_high"] = interval
         if unit.pair and hasattr(run.learner, "learn"):
             count, dimension = sample.train.X.shape
@@ -133,7 +136,7 @@ class Examiner:
             )  # fmt: skip
 
         numbers = {key: float(value) for key, value in figures.items()}
-        return Evaluation(unit, run, trace, seeds, numbers, model_at, sample, held_out["test"])
+        return Evaluation(unit, run, trace, seeds, numbers, model_at, sample, splits["test"])
 
     def _per_sample(self, measure: Callable[[Sample], float]) -> list[float]:
         count = self.unit.job.repeats if self.samples.vary else 1

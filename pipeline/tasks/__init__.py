@@ -1,7 +1,7 @@
 """The kinds of run. Each is a module with the same two functions.
 
 `train(sample, learner, options, budgets, seed)` sees training rows only and returns plain arrays.
-`evaluate(trained, sample, held_out, learner, budgets)` returns an `Outcome` for each budget.
+`evaluate(trained, sample, splits, learner, budgets)` returns an `Outcome` for each budget.
 """
 
 from types import ModuleType

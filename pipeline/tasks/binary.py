@@ -27,7 +27,7 @@ def train(
 def evaluate(
     trained: Arrays,
     sample: Sample,
-    held_out: dict[str, Prepared],
+    splits: dict[str, Prepared],
     learner: ModuleType,
     budgets: list[Budget],
 ) -> list[Outcome]:
@@ -35,12 +35,15 @@ def evaluate(
     history: History = Walk(**fields) if "used" in fields else Steps(**fields)
     train = sample.train.points
 
-    curves = {"E_in": trained["mistakes"] / len(train)}
-    for split, rows in held_out.items():
-        mistakes = curve(history, train, rows.points.mistakes, len(rows))
+    curves = {}
+    for split, rows in splits.items():
+        if split == "train":
+            mistakes = trained["mistakes"]
+        else:
+            mistakes = curve(history, train, rows.points.mistakes, len(rows))
         curves[f"E_{SUFFIXES[split]}"] = mistakes / len(rows)
     if hasattr(learner, "probability"):
-        for split, rows in {"train": sample.train, **held_out}.items():
+        for split, rows in splits.items():
             loss = curve(history, train, partial(_cross_entropy, rows.points), len(rows))
             curves[f"cross_entropy_{SUFFIXES[split]}"] = loss
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.folders import Arrays
 from pipeline.learners.budget import Budget
-from pipeline.learners.classes import Classes, decide
+from pipeline.learners.classes import decide
 from pipeline.learners.history import History, weights_at
 from pipeline.learners.points import Points
 from pipeline.learners.problem import Problem
@@ -24,10 +24,7 @@ def train(
 ) -> Arrays:
     """Steps count the iterations of the largest problem; in epochs, the others keep pace."""
     budget = max(budgets, key=lambda b: b.amount)
-    rows = sample.train
-    problems = Classes(
-        rows.X, rows.labels, sample.count, sample.rule, budget, seed
-    ).binary_problems()
+    problems = sample.classes(budget, seed).binary_problems()
     limits = np.array([b.iterations_for(max(map(len, problems))) for b in budgets])
     longest = int(limits.max())
     steps = np.union1d(CHECKPOINTS[longest > CHECKPOINTS], limits)
@@ -53,12 +50,12 @@ def train(
 def evaluate(
     trained: Arrays,
     sample: Sample,
-    held_out: dict[str, Prepared],
+    splits: dict[str, Prepared],
     learner: ModuleType,
     budgets: list[Budget],
 ) -> list[Outcome]:
     steps, W = trained["steps"], trained["weights"]
-    splits = {f"E_{SUFFIXES[s]}": rows for s, rows in {"train": sample.train, **held_out}.items()}
+    measured = {f"E_{SUFFIXES[split]}": rows for split, rows in splits.items()}
     stacked = W.reshape(-1, W.shape[2]).T.astype(sample.train.X.dtype)
 
     def answers(X: np.ndarray) -> np.ndarray:
@@ -66,7 +63,7 @@ def evaluate(
 
     curves = {
         key: (by_blocks(answers, rows.X) != rows.labels[:, None]).mean(axis=0)
-        for key, rows in splits.items()
+        for key, rows in measured.items()
     }
 
     def within(limit: int) -> Outcome:
@@ -74,7 +71,7 @@ def evaluate(
         kept = [*np.flatnonzero(np.isin(steps[:last], CHECKPOINTS)), last]
         own = {key: values[kept] for key, values in curves.items()}
         # The last point is in double precision, as the stored model will answer.
-        for key, rows in splits.items():
+        for key, rows in measured.items():
             final = decide(linear_signals(W[last], rows.X), sample.count, sample.rule)
             own[key][-1] = (final != rows.labels).mean()
         converged = bool(trained["converged"]) and last == len(steps) - 1

@@ -25,12 +25,12 @@ def train(
 def evaluate(
     trained: Arrays,
     sample: Sample,
-    held_out: dict[str, Prepared],
+    splits: dict[str, Prepared],
     learner: ModuleType,
     budgets: list[Budget],
 ) -> list[Outcome]:
     curves = {
         f"E_{SUFFIXES[split]}": ((rows.X @ trained["w"][0] - rows.labels) ** 2).mean(keepdims=True)
-        for split, rows in {"train": sample.train, **held_out}.items()
+        for split, rows in splits.items()
     }
     return [Outcome(np.zeros(1, int), curves, True, lambda step: trained)] * len(budgets)

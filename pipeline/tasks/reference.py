@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.folders import Arrays
 from pipeline.learners.budget import Budget
-from pipeline.learners.classes import Classes, Rule, decide
+from pipeline.learners.classes import Rule, decide
 from pipeline.tasks.outcome import SUFFIXES, Outcome
 from pipeline.tasks.sample import Prepared, Sample
 
@@ -22,22 +22,18 @@ def rule_of(learner: ModuleType, sample: Sample) -> Rule:
 def train(
     sample: Sample, learner: ModuleType, options: dict[str, Any], budgets: list[Budget], seed: int
 ) -> Arrays:
-    budget = budgets[0]
-    rows = sample.train
-    return learner.fit(
-        Classes(rows.X, rows.labels, sample.count, sample.rule, budget, seed), **options
-    )
+    return learner.fit(sample.classes(budgets[0], seed), **options)
 
 
 def evaluate(
     trained: Arrays,
     sample: Sample,
-    held_out: dict[str, Prepared],
+    splits: dict[str, Prepared],
     learner: ModuleType,
     budgets: list[Budget],
 ) -> list[Outcome]:
     curves = {}
-    for split, rows in {"train": sample.train, **held_out}.items():
+    for split, rows in splits.items():
         answers = decide(learner.signals(trained, rows.X), sample.count, rule_of(learner, sample))
         curves[f"E_{SUFFIXES[split]}"] = (answers != rows.labels).mean(keepdims=True)
     return [Outcome(np.zeros(1, int), curves, True, lambda step: trained)] * len(budgets)

@@ -8,7 +8,8 @@ import numpy as np
 
 from pipeline.datasets.dataset import Rows
 from pipeline.errors import PocketlineError
-from pipeline.learners.classes import Rule
+from pipeline.learners.budget import Budget
+from pipeline.learners.classes import Classes, Rule
 from pipeline.learners.points import Points
 from pipeline.learners.problem import Problem
 from pipeline.pairs import Pair
@@ -46,6 +47,9 @@ class Sample:
         """The same object each time, so that learners share its walks."""
         fresh = Problem(self.train.points, iterations, seed)
         return self._problems.setdefault((iterations, seed), fresh)
+
+    def classes(self, budget: Budget, seed: int) -> Classes:
+        return Classes(self.train.X, self.train.labels, self.count, self.rule, budget, seed)
 
     def prepare(self, split: Rows, name: str) -> Prepared:
         """This run's rows of another split, seen as the training rows were."""
