@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from pipeline import terminal
 from pipeline.cli import guarded
@@ -24,6 +25,9 @@ def main() -> None:
     except Unreachable as error:
         terminal.say(f"{explain(error)}\n\nRunning the same stages on data=digits.\n")
         env[OVERRIDE] = "data=digits"
+    for file in emptied_by_dvc(workspace.root):
+        file.unlink()
+        terminal.say(f"Removed {workspace.show(file)}, which an interrupted DVC left empty.")
     if not (workspace.root / ".git").exists():  # a source archive
         _dvc(["config", "--local", "core.no_scm", "true"], env)
     _dvc(["repro"], env)
@@ -34,6 +38,12 @@ def main() -> None:
             f"POCKETLINE_MIRROR to a folder or URL that holds {name}/.\n"
             "Do not commit dvc.lock and params.yaml until then: that run puts them back."
         )
+
+
+def emptied_by_dvc(root: Path) -> list[Path]:
+    """DVC rewrites these in place. It refuses one that is empty, but remakes one that is gone."""
+    files = (root / "dvc.lock", root / ".dvc/tmp/rwlock")
+    return [file for file in files if file.is_file() and not file.stat().st_size]
 
 
 def _dvc(arguments: list[str], env: dict[str, str]) -> None:

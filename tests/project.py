@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from pipeline.tracking.store import Store
 from pipeline.workspace import Workspace
 
 REPO = Path(__file__).parents[1]
+QUICKSTART = (sys.executable, "-m", "pipeline.quickstart")
 
 
 def need(available, reason):

@@ -2,13 +2,12 @@
 
 import json
 import re
-import sys
 
 import pytest
 import yaml
 
 from pipeline.runs import COMPUTING_CODE, PRESENTING_CODE
-from tests.project import REPO, Project
+from tests.project import QUICKSTART, REPO, Project
 
 
 @pytest.fixture
@@ -97,7 +96,7 @@ def test_editing_a_table_reruns_what_depends_on_it(clone):
 
 def test_a_clean_clone_reproduces_the_committed_lock_file(clone, mirror):
     """dvc.lock holds a hash of every output, so this also shows that two clones agree."""
-    output = clone.sh(sys.executable, "-m", "pipeline.quickstart")
+    output = clone.sh(*QUICKSTART)
     assert "1v5 pocket" in output and "digits" not in output
     assert clone.sh("git", "diff") == clone.sh("git", "status", "--porcelain") == ""
 
@@ -108,19 +107,30 @@ def test_a_clean_clone_reproduces_the_committed_lock_file(clone, mirror):
     assert set(json.loads(clone.sh("dvc", "status", "--json"))) == {"params", "track"}
 
 
+def test_the_quick_start_mends_the_files_that_a_killed_dvc_leaves_empty(clone):
+    clone.edit("conf/config.yaml", "data: usps", "data: digits")
+    repro(clone)
+    lock = (clone.root / "dvc.lock").read_bytes()
+    for file in (clone.root / ".dvc/tmp/rwlock", clone.root / "dvc.lock"):
+        file.write_bytes(b"")
+        assert file.name in clone.sh("dvc", "repro", fails=True)
+    assert "Logged 0 runs; 2 already" in clone.sh(*QUICKSTART)
+    assert (clone.root / "dvc.lock").read_bytes() == lock
+    clone.assert_complete(2, points=1001)
+
+
 def test_only_the_quick_start_falls_back_and_never_on_a_wrong_checksum(tmp_path, empty_store):
     archive = Project.clone(tmp_path / "l’archivé", git=False, store=empty_store)
     env = {"POCKETLINE_MIRROR": str(tmp_path / "mirror")}
-    quickstart = (sys.executable, "-m", "pipeline.quickstart")
     assert (
-        "from scikit-learn's 8×8 digits, not from USPS" in archive.sh(*quickstart, env=env)[-300:]
+        "from scikit-learn's 8×8 digits, not from USPS" in archive.sh(*QUICKSTART, env=env)[-300:]
     )
     assert logged(archive, "data") == ["digits"]
     assert "data=digits" in archive.sh("dvc", "repro", env=env, fails=True)
 
     (tmp_path / "mirror/usps").mkdir(parents=True)
     (tmp_path / "mirror/usps/zip.train.gz").write_text("wrong")
-    assert "SHA-256" in archive.sh(*quickstart, env=env, fails=True)
+    assert "SHA-256" in archive.sh(*QUICKSTART, env=env, fails=True)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import time
 
 import pytest
 
-from tests.project import REPO, Project, kill_tree, need, wait_for
+from pipeline.quickstart import emptied_by_dvc
+from tests.project import QUICKSTART, REPO, Project, kill_tree, need, wait_for
 
 GRID = ["data=digits", "pair=[4v9,3v8,2v5,1v8]", "seed=[0,1,2]", "iterations=200"]
 
@@ -58,7 +59,11 @@ def test_sigkill_at_twenty_seeded_moments(tmp_path, interface):
         process = project.start(*command)
         time.sleep(whole * (moment + rng.random()) / 20)
         kill_tree(process)
-        project.sh(*command)
+        if emptied := emptied_by_dvc(project.root):  # DVC stops before any stage can mend these
+            assert emptied[0].name in project.sh(*command, fails=True)
+            project.sh(*QUICKSTART)
+        else:
+            project.sh(*command)
         Project(project.root).assert_complete(24, points=1001)
         assert sorted(f.read_bytes() for f in project.root.glob("outputs/**/trace.csv")) == expected
 
