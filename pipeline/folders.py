@@ -46,6 +46,11 @@ def write(folder: Path, files: Files) -> None:
         file.write(as_json({name: of_file(folder / name) for name in files}))
 
 
+def contents(folder: Path) -> list[str]:
+    """The files that were written, the manifest last. Whatever else lies there is not ours."""
+    return [*read_json(folder / MANIFEST), MANIFEST]
+
+
 def is_whole(folder: Path, unread: Collection[str] = ()) -> bool:
     """Whether every file is as it was written. Those in `unread` are not opened."""
     try:

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -61,12 +62,12 @@ class Project:
         assert old in text
         (self.root / name).write_text(text.replace(old, new), encoding="utf-8")
 
-    def start(self, *command, env=None, cwd=".", **options):
+    def start(self, *command, env=None, cwd=".", stdout=subprocess.PIPE, **options):
         return subprocess.Popen(
             [str(word) for word in command],
             cwd=self.root / cwd,
             env=os.environ | (env or {}),
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=subprocess.STDOUT,
             text=True,
             **options,
@@ -109,13 +110,16 @@ class Project:
 
     @contextmanager
     def serving(self, *command, port, path="/health", **options):
-        process = self.start(*command, **options)
-        try:
-            wait_for(lambda: process.poll() is not None or _answers(port, path))
-            assert process.poll() is None, process.stdout.read()
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            kill_tree(process)
+        # A file, as a server stops once its log fills a pipe that nobody reads.
+        with tempfile.TemporaryFile("a+") as log:
+            process = self.start(*command, stdout=log, **options)
+            try:
+                wait_for(lambda: process.poll() is not None or _answers(port, path))
+                log.seek(0)
+                assert process.poll() is None, log.read()
+                yield f"http://127.0.0.1:{port}"
+            finally:
+                kill_tree(process)
 
 
 def _answers(port, path):

@@ -1,25 +1,16 @@
-"""The store: resuming, sharing, moving, and what MLflow's own API and server return."""
+"""The store: resuming, sharing and moving."""
 
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
-from mlflow import MlflowClient
 
 from pipeline import PocketlineError, run
 from pipeline.tracking import store as stores
-from tests.project import Project, free_port
+from tests.project import Project
 
 SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
-
-
-def server(project, folder, port):
-    return project.serving(
-        "mlflow", "server", "--port", port, "--workers", 1,
-        "--backend-store-uri", f"sqlite:///{folder}/mlflow.db", "--artifacts-destination", folder,
-        port=port, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-    )  # fmt: skip
 
 
 def test_a_finished_run_is_not_repeated_unless_forced(project, capsys):
@@ -118,49 +109,6 @@ def test_searches_go_past_one_page(project, monkeypatch):
     assert len(project.runs()) == 6
 
 
-def test_bulk_history_equals_log_batch_and_survives_a_lost_server(project, empty_store, tmp_path):
-    settings = ["data=digits", "pair=4v9", "iterations=1500", "repeats=2"]
-    run(*settings)
-    remote, port = tmp_path / "remote", free_port()
-    shutil.copytree(empty_store, remote)
-    env = {
-        "MLFLOW_TRACKING_URI": f"http://me:hunter2@127.0.0.1:{port}",
-        "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
-    }
-    output = project.pocketline(*settings, env=env, fails=True)
-    assert "results are safe" in output and "hunter2" not in output
-
-    def everything(client):
-        experiment = client.get_experiment_by_name("pocketline").experiment_id
-        return {
-            r.info.run_name: (
-                r.data.params,
-                r.data.metrics,
-                {
-                    key: sorted(
-                        (m.step, m.value, m.timestamp - r.info.start_time)
-                        for m in client.get_metric_history(r.info.run_id, key)
-                    )
-                    for key in r.data.metrics
-                },
-            )
-            for r in client.search_runs([experiment])
-        }
-
-    with server(project, remote, port) as url:
-        assert "Logged 2 runs" in project.pocketline(*settings, env=env)
-        through_log_batch = everything(MlflowClient(url))
-    assert len(through_log_batch["4v9 pla"][2]["E_in"]) == 1501
-    assert everything(project.store.client) == through_log_batch
-    port = free_port()
-    with project.serving("pocketline", "ui", "--port", port, port=port) as url:
-        assert everything(MlflowClient(url)) == through_log_batch
-        assert "not free" in project.pocketline("ui", "--port", port, fails=True)
-        run(*SMALL)  # while the UI is open
-    assert len(project.runs()) == 4
-    assert not any(b"hunter2" in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
-
-
 def test_four_processes_start_at_once_on_no_store(tmp_path):
     project = Project(tmp_path)
     processes = [project.start("pocketline", *SMALL, f"seed=[0,{k + 1}]") for k in range(4)]
@@ -174,6 +122,15 @@ def test_a_lost_artifact_is_uploaded_again(project):
     next(project.root.glob("mlruns/artifacts/*/artifacts/model.npz")).unlink()
     run(*SMALL)
     project.assert_complete(2, points=31)
+
+
+def test_a_users_own_file_in_a_runs_folder_is_not_uploaded(project):
+    (result,) = run(*SMALL, "model=pla", until="evaluate")
+    written = {file.name for file in result.folder.iterdir()}
+    (result.folder / "private notes.txt").write_text("not for the store")
+    run(*SMALL, "model=pla")
+    assert [project.artifacts(logged) for logged in project.runs()] == [written]
+    assert (result.folder / "private notes.txt").exists()
 
 
 @pytest.mark.parametrize("uri", ["mysql://me:hun/ter2@127.0.0.1:1/db", "me:hunter2@127.0.0.1:1"])

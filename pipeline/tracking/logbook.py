@@ -165,8 +165,9 @@ class Logbook:
             self.client.log_batch(run.info.run_id, some, [] if first else params, synchronous=True)
 
     def _upload(self, run_id: str, folder: Path) -> None:
-        names = list(folders.read_json(folder / folders.MANIFEST))
-        self.client.log_artifacts(run_id, str(folder))
+        names = folders.contents(folder)
+        for name in names:
+            self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
         if frames := [name for name in names if name.startswith("replay/")]:
             shown = " ".join(file.path for file in self.client.list_artifacts(run_id, "images"))
             for name in frames:
@@ -178,6 +179,5 @@ class Logbook:
 
 
 def _lacks_files(stored: dict[str, int | None], folder: Path) -> bool:
-    names = [*folders.read_json(folder / folders.MANIFEST), folders.MANIFEST]
-    sizes = {name: (folder / name).stat().st_size for name in names if "/" not in name}
+    sizes = {n: (folder / n).stat().st_size for n in folders.contents(folder) if "/" not in n}
     return not sizes.items() <= stored.items()
