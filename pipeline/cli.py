@@ -50,6 +50,10 @@ def guarded(work: Callable[[], object]) -> NoReturn:
 
 
 def _dispatch(arguments: list[str]) -> None:
+    if arguments == ["--version"]:  # Hydra would answer with its own
+        from importlib.metadata import version
+
+        return print(f"pocketline {version('pocketline')}")
     if arguments and arguments[0] in _COMMANDS:
         return import_module(f"pipeline.{_COMMANDS[arguments[0]]}").main(arguments[1:])
     until = arguments.pop(0) if arguments and arguments[0] in STAGES else "track"

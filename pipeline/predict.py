@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline import model as models
+from pipeline import terminal
 from pipeline.datasets.table import read_inputs
 from pipeline.errors import PocketlineError
 from pipeline.features.framing import read_ink
@@ -51,7 +52,11 @@ def _load(run: str) -> Model:
 def _read(path: Path, model: Model) -> np.ndarray:
     schema = model.schema
     if path.suffix.lower() not in _PICTURES:
-        return read_inputs(path, schema)
+        notes: list[str] = []
+        rows = read_inputs(path, schema, notes)
+        for note in notes:
+            terminal.aside(f"{path}: {note}")
+        return rows
     if model.framing is None:
         raise PocketlineError(f"This run was not trained on images. Give a table, not {path}.")
     ink = model.framing.apply(read_ink(path), schema.side)

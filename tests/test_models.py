@@ -2,6 +2,7 @@
 
 import csv
 import json
+import subprocess
 import sys
 
 import numpy as np
@@ -55,6 +56,16 @@ def test_pictures_are_read_nearly_as_well_as_the_rows_they_came_from(project, us
     from_rows = Model.load(result.folder / "model.npz").predict(test.X)
     truth = test.y.astype(str)
     assert (from_pictures == truth).mean() > (from_rows == truth).mean() - 0.02 > 0.9
+
+
+def test_predict_points_out_a_value_unseen_in_training_beside_its_csv(project):
+    (project.root / "old.csv").write_text("city,ok\n" + "Lyon,yes\nOslo,no\n" * 5)
+    (project.root / "new.csv").write_text("city\nLyon\nLoyn\n")
+    (result,) = run("data=table", "data.train=old.csv", "model=pla", until="evaluate")
+    command = ["pocketline", "predict", result.folder, "new.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "new.csv" in done.stderr and "unseen in training, such as 'Loyn'" in done.stderr
+    assert len(done.stdout.splitlines()) == 3 and predictions(done.stdout)[0] == "yes"
 
 
 def test_predict_by_run_name_gives_the_runs_error(project):

@@ -1,6 +1,7 @@
 """Settings: every choice composes, and a bad one is refused in one message."""
 
 import shlex
+import tomllib
 
 import pytest
 
@@ -112,6 +113,11 @@ def test_pairs_of_words():
 def test_hydras_own_flags_work(project):
     assert "pair: 0v7" in project.pocketline("data=digits", "--cfg", "job")
     assert "pocketline predict" in project.pocketline("--help")
+
+
+def test_the_version_is_the_projects_own(project):
+    version = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]["version"]
+    assert project.pocketline("--version") == f"pocketline {version}\n"
 
 
 @pytest.mark.parametrize("change", ["model=pocket", "transform=none", "features=raw"])

@@ -144,7 +144,8 @@ class _Scene:
         # The whole data set's extent, so that every pair is drawn on the same axes.
         source = self.e.unit.source
         x, y = source.names or ("feature 1", "feature 2")
-        return self._view(self.e.sample.train.features[self.rows], (x, y), source.extent)
+        points = source.train.X[self.e.sample.train.rows[self.rows]]
+        return self._view(points, (x, y), source.extent)
 
     def _view(
         self, points: np.ndarray, axes: tuple[str, str], extent: list[list[float]]

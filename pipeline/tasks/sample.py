@@ -20,7 +20,6 @@ from pipeline.transforms.preparation import Preparation
 class Prepared:
     rows: np.ndarray
     """Positions in the split that these came from."""
-    features: np.ndarray
     X: np.ndarray
     labels: np.ndarray
     """Positions in the run's classes, so 0 is y = +1; or real values."""
@@ -56,8 +55,7 @@ class Sample:
         rows, labels = _select(split.y, self.pair)
         if not len(rows):
             raise PocketlineError(f"The {name} set has no rows of this run's classes. Add some.")
-        features = split.X[rows]
-        return Prepared(rows, features, self.preparation(features), labels)
+        return Prepared(rows, self.preparation(split.X[rows]), labels)
 
 
 def draw(
@@ -83,7 +81,7 @@ def draw(
     rows = (rows + originals * np.arange(copies)[:, None]).ravel()
     features = train.X if len(rows) == len(train.X) else train.X[rows]
     preparation = Preparation.fit(features, standardize, transform, seed)
-    prepared = Prepared(rows, features, preparation(features), np.tile(labels, copies))
+    prepared = Prepared(rows, preparation(features), np.tile(labels, copies))
     return Sample(prepared, preparation, pair, count, rule)
 
 

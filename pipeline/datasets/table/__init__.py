@@ -63,12 +63,12 @@ def load(
     return Dataset(rows, test_rows, schema, notes)
 
 
-def read_inputs(path: Path, schema: Schema) -> np.ndarray:
+def read_inputs(path: Path, schema: Schema, notes: list[str] | None = None) -> np.ndarray:
     """The rows of a file to predict on, encoded as in training. A label column is left out."""
     from pipeline.datasets.table import encoding, files
 
-    table = files.read_for(path, schema.columns)
-    return encoding.matrix(table, encoding.locate(table, schema), schema, [])
+    table, notes = files.read_for(path, schema.columns), [] if notes is None else notes
+    return encoding.matrix(table, encoding.locate(table, schema), schema, notes)
 
 
 def encode(frame: "pd.DataFrame", schema: Schema) -> np.ndarray:

@@ -65,7 +65,7 @@ def matrix(
             ones.append((to[seen], k + found[seen]))
             if not seen.all():
                 notes.append(
-                    f"Column {name!r}: {(~seen).sum():,} test row(s) have a value unseen in "
+                    f"Column {name!r}: {(~seen).sum():,} row(s) have a value unseen in "
                     f"training, such as {str(table.columns[j][seen.argmin()])[:60]!r}; "
                     "it is encoded as all zeros."
                 )
