@@ -18,7 +18,7 @@ from pipeline.digests import of_file
 
 MANIFEST = "manifest.json"
 Arrays = dict[str, np.ndarray]
-Files = Mapping[str, bytes | Arrays]
+Files = Mapping[str, bytes | Iterator[bytes] | Arrays]
 
 
 @contextmanager
@@ -40,6 +40,8 @@ def write(folder: Path, files: Files) -> None:
         with replacing(folder / name) as file:
             if isinstance(content, bytes):
                 file.write(content)
+            elif isinstance(content, Iterator):
+                file.writelines(content)
             else:
                 np.savez(file, allow_pickle=False, **content)
     with replacing(folder / MANIFEST) as file:

@@ -3,19 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 
-def numbers_as_csv(columns: Mapping[str, np.ndarray]) -> bytes:
-    out, size = io.BytesIO(), 2**16
-    out.write(",".join(columns).encode() + b"\n")
+def numbers_as_csv(columns: Mapping[str, np.ndarray]) -> Iterator[bytes]:
+    """In pieces, as a long trace takes more memory as text than as numbers."""
+    size = 2**14
+    yield ",".join(columns).encode() + b"\n"
     for first in range(0, len(next(iter(columns.values()))), size):
         cells = [_spelled(column[first : first + size]) for column in columns.values()]
-        out.write("\n".join([*map(",".join, zip(*cells, strict=True)), ""]).encode())
-    return out.getvalue()
+        yield "\n".join([*map(",".join, zip(*cells, strict=True)), ""]).encode()
 
 
 def _spelled(numbers: np.ndarray) -> list[str]:
