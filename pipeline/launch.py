@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -37,14 +37,16 @@ def run(*overrides: str, multirun: bool = False, until: str = "track") -> "list[
         tracker()  # started first, as importing MLflow takes longer than all of ours
     with _composing(workspace):
         jobs = _split(list(overrides), multirun)
-        first = hydra.compose("config", jobs[0], return_hydra_config=True).hydra
-        configs = [_plain(hydra.compose("config", job)) for job in jobs]
+        first = hydra.compose("config", jobs[0], return_hydra_config=True)
+        with open_dict(first):
+            how = first.pop("hydra")
+        configs = [_plain(first), *(_plain(hydra.compose("config", job)) for job in jobs[1:])]
     from pipeline.config import check
     from pipeline.sweep import execute
 
     settings = [check(config, workspace) for config in configs]
     # Hydra's own launcher would compose each job twice more and share no work between them.
-    own = "BasicLauncher" in first.launcher._target_ and not first.sweeper.get("params")
+    own = "BasicLauncher" in how.launcher._target_ and not how.sweeper.get("params")
     if own or any(job.dry_run for job in settings):
         return execute(settings, workspace, until, list(overrides))
     if not multirun:
