@@ -20,6 +20,7 @@ from pipeline.workspace import Workspace
 
 REPO = Path(__file__).parents[1]
 QUICKSTART = (sys.executable, "-m", "pipeline.quickstart")
+SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
 
 
 def need(available, reason):

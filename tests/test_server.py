@@ -9,9 +9,7 @@ from mlflow import MlflowClient
 
 from pipeline import folders, run
 from pipeline.tracking.logbook import LEASE, Logbook
-from tests.project import free_port, wait_for
-
-SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
+from tests.project import SMALL, free_port, wait_for
 
 
 class Server:

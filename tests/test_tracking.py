@@ -8,9 +8,7 @@ import pytest
 
 from pipeline import PocketlineError, run
 from pipeline.tracking import store as stores
-from tests.project import Project
-
-SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
+from tests.project import SMALL, Project
 
 
 def test_a_finished_run_is_not_repeated_unless_forced(project, capsys):
