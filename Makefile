@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: run test lint setup
 
 run: setup
-	$(BIN)/python -m pipeline.quickstart
+	$(BIN)/python -m pipeline.commands.quickstart
 
 test: setup
 	$(BIN)/python -m pytest -n 2 $(ARGS)
@@ -14,6 +14,7 @@ lint: setup
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
+	$(BIN)/lint-imports --no-cache
 
 # The stamp holds this folder's path, as a virtual environment does not survive a move or a copy.
 setup:

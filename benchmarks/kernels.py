@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.careful import numpy_loop
 from benchmarks.timing import Row, Scratch, best_of
-from pipeline import Perceptron, parallel
+from pipeline import Perceptron
+from pipeline.storage import parallel
 from pipeline.components import find
 from pipeline.datasets import mnist, usps
 from pipeline.datasets.dataset import Dataset
@@ -22,7 +23,6 @@ from pipeline.features.extraction import as_images, features_of
 from pipeline.learners import svm
 from pipeline.learners.budget import Budget
 from pipeline.learners.classes import Classes
-from pipeline.learners.history import curve, weights_at
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
 from pipeline.transforms.preparation import Preparation
@@ -72,12 +72,12 @@ def _learners(name: str, data: Dataset, pair: tuple[int, int], features: str) ->
         problem = Problem(train, iterations, 0)
         history = find("model", model).learn(problem, **options)
         problem.mistakes(history)
-        curve(history, train, test.mistakes, len(test))
+        history.curve(train, test.mistakes, len(test))
 
     def fit(model: str, **options: Any) -> None:
         points = Points.of(X, y)
         history = find("model", model).learn(Problem(points, 10 * len(y), 0), **options)
-        weights_at(history, points, [history.iterations])
+        history.weights_at(points, [history.iterations])
 
     for model in ("pla", "pocket"):
         loop = best_of(partial(numpy_loop, Z, Z_test, iterations, 0, model == "pocket"))

@@ -1,26 +1,45 @@
 """Pocketline: tracked experiments with linear models on handwritten digits."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import pipeline.storage.package  # noqa: F401  (notes how the files stand, before any is loaded)
 
 if TYPE_CHECKING:
+    from pipeline.commands.frames import load_curves, load_runs
+    from pipeline.commands.run import run
+    from pipeline.config.checks import check_learner
+    from pipeline.config.model import Model
     from pipeline.errors import PocketlineError
     from pipeline.estimators import Perceptron, Pocket
-    from pipeline.launch import run
-    from pipeline.model import Model
+    from pipeline.learners.rules import rule
 
-__all__ = ["Model", "Perceptron", "Pocket", "PocketlineError", "run"]
+__all__ = [
+    "Model",
+    "Perceptron",
+    "Pocket",
+    "PocketlineError",
+    "check_learner",
+    "load_curves",
+    "load_runs",
+    "rule",
+    "run",
+]
 
 _HOMES = {
-    "Model": "model",
+    "Model": "config.model",
     "Perceptron": "estimators",
     "Pocket": "estimators",
     "PocketlineError": "errors",
-    "run": "launch",
+    "check_learner": "config.checks",
+    "load_curves": "commands.frames",
+    "load_runs": "commands.frames",
+    "rule": "learners.rules",
+    "run": "commands.run",
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Imported on first use: `--help` must not wait for Numba, nor the estimators for Hydra.
     if name not in _HOMES:
         raise AttributeError(f"module 'pipeline' has no attribute {name!r}")

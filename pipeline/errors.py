@@ -2,11 +2,14 @@
 
 import difflib
 import errno
+import os
 import re
+import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
+_PACKAGE = str(Path(__file__).parent)
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -52,9 +55,19 @@ def explain(error: BaseException) -> str:
 
 
 def whereabouts(error: BaseException) -> str:
-    """The last line of this package that an unexpected error passed through."""
-    package = str(Path(__file__).parent)
-    ours = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(package)]
-    if isinstance(error, PocketlineError | MemoryError) or not ours:
+    """The last line outside the libraries that an unexpected error passed through."""
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename.startswith(_PACKAGE) or not frame.filename.startswith(libraries)
+    ]
+    if isinstance(error, PocketlineError | MemoryError) or not frames:
         return ""
-    return f" (at {Path(ours[-1].filename).name}:{ours[-1].lineno})"
+    return f" (at {Path(frames[-1].filename).name}:{frames[-1].lineno})"
+
+
+def traceback_of(error: BaseException) -> str:
+    """Nothing, unless POCKETLINE_DEBUG=1 asks for it."""
+    wanted = os.environ.get("POCKETLINE_DEBUG", "0") not in ("", "0")
+    return redact("\n" + "".join(traceback.format_exception(error))) if wanted else ""

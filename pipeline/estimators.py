@@ -1,21 +1,23 @@
 """PLA and Pocket as scikit-learn estimators, over the same kernel as the pipeline's."""
 
-from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, Self, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pipeline.learners import pla, pocket
 from pipeline.learners.budget import Budget
-from pipeline.learners.history import History, curve, weights_at
+from pipeline.learners.history import History, Walk
+from pipeline.learners.pla import pla
+from pipeline.learners.pocket import pocket
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from pipeline.learners.walking import Init, Pick, walk
 
 
 class Perceptron(ClassifierMixin, BaseEstimator):
@@ -31,12 +33,11 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     (True, ['yes'], 0.0)
     """
 
-    _learn: Callable[..., History] = staticmethod(pla.learn)
     _parameter_constraints: dict[str, list[Any]] = {  # noqa: RUF012
         "iterations": [Interval(Integral, 0, None, closed="left")],
         "epochs": [Interval(Integral, 0, None, closed="left"), None],
-        "pick": [StrOptions(set(get_args(pla.Pick)))],
-        "init": [StrOptions(set(get_args(pla.Init)))],
+        "pick": [StrOptions(set(get_args(Pick)))],
+        "init": [StrOptions(set(get_args(Init)))],
         "margin": [Interval(Real, 0, None, closed="left")],
         "random_state": ["random_state"],
     }
@@ -46,8 +47,8 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         *,
         iterations: int = 1000,
         epochs: int | None = None,
-        pick: pla.Pick = "mistake",
-        init: pla.Init = "zeros",
+        pick: Pick = "mistake",
+        init: Init = "zeros",
         margin: float = 0.0,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -58,12 +59,14 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         self.margin = margin
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
-        X, y = validate_data(self, X, y, dtype=float)
-        if y.dtype.kind not in "biu":  # whole numbers are always classes, and the check is slow
-            check_classification_targets(y)
-        self.classes_ = np.unique(y)
+        rows, labels = validate_data(self, X, y, dtype=float)
+        if (
+            labels.dtype.kind not in "biu"
+        ):  # whole numbers are always classes, and the check is slow
+            check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
         if (count := len(self.classes_)) < 2:
             raise ValueError("y has only one class, and a classifier needs at least two.")
         seed: Any = self.random_state
@@ -72,18 +75,23 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             Budget(self.iterations, False) if self.epochs is None else Budget(self.epochs, True)
         )
 
-        X = with_bias(X)
+        rows = with_bias(rows)
         self._fitted: list[tuple[Points, History]] = []
         for positive in self.classes_[1:] if count == 2 else self.classes_:
-            points = Points.of(X, np.where(y == positive, 1.0, -1.0))
-            problem = Problem(points, budget.iterations_for(len(y)), seed)
-            history = self._learn(problem, pick=self.pick, init=self.init, margin=self.margin)
-            self._fitted.append((points, history))
-        W = np.vstack([weights_at(h, points, [h.iterations]) for points, h in self._fitted])
+            points = Points.of(rows, np.where(labels == positive, 1.0, -1.0))
+            problem = Problem(points, budget.iterations_for(len(labels)), seed)
+            path = walk(problem, pla, pick=self.pick, init=self.init, margin=float(self.margin))
+            self._fitted.append(
+                (Points(rows, points.members, points.y), self._readout(problem, path))
+            )
+        W = np.vstack([h.weights_at(points, [h.iterations]) for points, h in self._fitted])
         self.intercept_, self.coef_ = W[:, 0], W[:, 1:]
         self.n_iter_ = max(history.iterations for _, history in self._fitted)
         self.converged_ = all(history.converged for _, history in self._fitted)
         return self
+
+    def _readout(self, problem: Problem, path: Walk) -> History:
+        return path
 
     @property
     def e_in_(self) -> np.ndarray:
@@ -92,16 +100,16 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         It costs more than the fit, so it is worked out when it is read, from a kept copy of X.
         """
         check_is_fitted(self)
-        counts = [curve(h, points, points.mistakes, len(points)) for points, h in self._fitted]
+        counts = [h.curve(points, points.mistakes, len(points)) for points, h in self._fitted]
         rows = np.array([np.pad(c, (0, self.n_iter_ + 1 - len(c)), "edge") for c in counts])
         return (rows[0] if len(rows) == 1 else rows) / len(self._fitted[0][0])
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         signals = validate_data(self, X, reset=False) @ self.coef_.T + self.intercept_
         return signals[:, 0] if len(self.classes_) == 2 else signals
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         signals = self.decision_function(X)
         return self.classes_[(signals > 0).astype(int) if signals.ndim == 1 else signals.argmax(1)]
 
@@ -109,4 +117,5 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 class Pocket(Perceptron):
     """PLA that keeps the weights with the lowest E_in so far. See `Perceptron`."""
 
-    _learn = staticmethod(pocket.learn)
+    def _readout(self, problem: Problem, path: Walk) -> History:
+        return pocket(problem, path)

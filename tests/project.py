@@ -14,12 +14,12 @@ import psutil
 import pytest
 import requests
 
+from pipeline.storage.workspace import Workspace
 from pipeline.tracking.address import Address
 from pipeline.tracking.store import Store
-from pipeline.workspace import Workspace
 
 REPO = Path(__file__).parents[1]
-QUICKSTART = (sys.executable, "-m", "pipeline.quickstart")
+QUICKSTART = (sys.executable, "-m", "pipeline.commands.quickstart")
 SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
 
 
@@ -39,7 +39,13 @@ class Project:
     def clone(cls, root, git=True, store=None):
         """A copy of the working tree, as a new repository."""
         unwanted = ("/.venv", "/data", "/outputs", "/mlruns", "/.git", "/dist", "/dvc_plots")
-        unwanted += ("/.dvc/cache", "/.dvc/tmp", "/.dvc/config.local", "/.mypy_cache")
+        unwanted += (
+            "/.dvc/cache",
+            "/.dvc/tmp",
+            "/.dvc/config.local",
+            "/.mypy_cache",
+            "/.hypothesis",
+        )
 
         def ignore(folder, names):
             prefix = "" if Path(folder) == REPO else "/" + Path(folder).relative_to(REPO).as_posix()

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect, sync_playwright
 
 from pipeline import run
-from pipeline.tracking.ui import VIEW
+from pipeline.commands.ui import VIEW
 from tests.project import REPO, free_port, need
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

@@ -4,10 +4,8 @@ import json
 import re
 
 import pytest
-import yaml
 
-from pipeline.runs import COMPUTING_CODE, PRESENTING_CODE
-from tests.project import QUICKSTART, REPO, Project
+from tests.project import QUICKSTART, Project
 
 
 @pytest.fixture
@@ -39,7 +37,7 @@ def test_repro_follows_conf_and_refills_the_store(clone):
     assert repro(clone) == {"features", "train", "evaluate"}
     assert logged(clone, "features") == ["raw", "textbook"]
 
-    assert "0v7 pocket.E_out" in clone.sh("dvc", "metrics", "show")
+    assert "model.pocket.E_out" in clone.sh("dvc", "metrics", "show")
     clone.sh("dvc", "plots", "show")
     assert "0v7 pocket" in (clone.root / "dvc_plots/index.html").read_text()
 
@@ -49,6 +47,8 @@ def test_repro_follows_conf_and_refills_the_store(clone):
 
     with (clone.root / "pipeline/learners/pla.py").open("a") as file:
         file.write("# edited\n")
+    assert repro(clone) == set()
+    clone.edit("pipeline/learners/pla.py", "return 1.0 if", "return 0.5 if")
     assert "Logged 2 runs." in clone.sh("dvc", "repro")
 
 
@@ -131,11 +131,3 @@ def test_only_the_quick_start_falls_back_and_never_on_a_wrong_checksum(tmp_path,
     (tmp_path / "mirror/usps").mkdir(parents=True)
     (tmp_path / "mirror/usps/zip.train.gz").write_text("wrong")
     assert "SHA-256" in archive.sh(*QUICKSTART, env=env, fails=True)
-
-
-@pytest.mark.parametrize(
-    ("stage", "code"), [("train", COMPUTING_CODE), ("evaluate", PRESENTING_CODE)]
-)
-def test_stages_depend_on_all_the_code_that_names_their_outputs(stage, code):
-    deps = yaml.safe_load((REPO / "dvc.yaml").read_text())["stages"][stage]["deps"]
-    assert {f"pipeline/{place}" for place in code} <= set(deps)

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from pipeline.quickstart import emptied_by_dvc
+from pipeline.commands.quickstart import emptied_by_dvc
 from tests.project import QUICKSTART, REPO, Project, kill_tree, need, wait_for
 
 GRID = ["data=digits", "pair=[4v9,3v8,2v5,1v8]", "seed=[0,1,2]", "iterations=200"]

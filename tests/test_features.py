@@ -6,17 +6,16 @@ from scipy import ndimage
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from pipeline import folders
 from pipeline.features import gradients, warps
-from pipeline.features.extraction import features_of
-from pipeline.thinning import thin
-from pipeline.transforms.preparation import Preparation
+from pipeline.plots.thinning import thin
+from pipeline.storage import folders
+from tests.parts import features_of, preparation
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
 def test_textbook_features_equal_the_textbooks_file(usps, mirror, split):
     rows, theirs = getattr(usps, split), np.loadtxt(mirror / f"samples/features.{split}")
-    ours = features_of(rows.X, usps.schema, {"name": "textbook"}, deskew=False)
+    ours = features_of(rows.X, usps.schema, "textbook")
     assert np.abs(ours - theirs[:, 1:]).max() < 1e-7
     assert (rows.y == theirs[:, 0]).all()
 
@@ -49,16 +48,14 @@ def test_deskew_stands_a_slanted_stroke_upright_and_leaves_paper_blank():
 def test_standardize_and_poly_equal_scikit_learns():
     train, test = np.random.default_rng(0).normal(3, 2, (2, 30, 3))
     train[:, 2] = 0.1
-    ours = Preparation.fit(train, True, {"name": "poly", "degree": 3}, 0)(test)
+    ours = preparation(train, True, "poly", degree=3)(test)
     theirs = PolynomialFeatures(3).fit_transform(StandardScaler().fit(train).transform(test))
     assert np.allclose(ours, theirs)
 
 
 def test_fourier_approximates_the_gaussian_kernel():
     X = np.random.default_rng(0).normal(5, 3, (40, 4))
-    Z = Preparation.fit(X, False, {"name": "fourier", "components": 20_000, "gamma": 0.5}, 0)(X)[
-        :, 1:
-    ]
+    Z = preparation(X, False, "fourier", components=20_000, gamma=0.5)(X)[:, 1:]
     assert np.abs(Z @ Z.T - rbf_kernel(X, gamma=0.5 / X.var(axis=0).sum())).max() < 0.04
 
 

@@ -10,16 +10,14 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
 
-from pipeline import theory
 from pipeline.datasets import separable
-from pipeline.features.extraction import features_of
-from pipeline.learners import exact, logistic, pla, regression, svm
+from pipeline.learners import exact, logistic, regression, svm
 from pipeline.learners.budget import Budget
 from pipeline.learners.classes import UNDECIDED, Classes, decide
-from pipeline.learners.history import weights_at
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
-from pipeline.transforms.preparation import Preparation
+from pipeline.tasks import theory
+from tests.parts import features_of, learn, preparation
 
 
 def problem_of(X, y, iterations=1000, seed=0):
@@ -29,7 +27,7 @@ def problem_of(X, y, iterations=1000, seed=0):
 def pair_of(usps, split, a, b, features="textbook"):
     rows = getattr(usps, split)
     rows = rows[np.isin(rows.y, [a, b])]
-    return features_of(rows.X, usps.schema, {"name": features}, False), np.where(rows.y == a, 1, -1)
+    return features_of(rows.X, usps.schema, features), np.where(rows.y == a, 1, -1)
 
 
 def grid_points(most):
@@ -74,21 +72,21 @@ def test_regression_on_rank_deficient_columns(ridge):
     theirs = (
         Ridge(ridge, fit_intercept=False).fit(X, y).coef_ if ridge > 0.1 else np.linalg.pinv(X) @ y
     )
-    assert np.allclose(regression.least_squares(X, y, ridge=ridge), theirs, atol=1e-6)
+    assert np.allclose(regression.least_squares(Points.of(X, y), ridge=ridge), theirs, atol=1e-6)
 
 
 def test_regression_keeps_a_small_column_beside_a_huge_one():
     rng = np.random.default_rng(0)
     X = with_bias(rng.uniform(1, 2, (50, 2)) * [1e16, 1])
     assert np.allclose(
-        regression.least_squares(X, X @ [1, 2e-16, 3], ridge=0), [1, 2e-16, 3], atol=0
+        regression.least_squares(Points.of(X, X @ [1, 2e-16, 3]), ridge=0), [1, 2e-16, 3], atol=0
     )
 
 
 @pytest.mark.parametrize(("ridge", "expected"), [(0.01, [7, 12]), (1, [8, 11])])
 def test_weight_decay_on_usps_matches_the_reference(usps, ridge, expected):
     splits = [pair_of(usps, split, 1, 5) for split in ("train", "test")]
-    prepare = Preparation.fit(splits[0][0], False, {"name": "poly", "degree": 2}, 0)
+    prepare = preparation(splits[0][0], False, "poly", degree=2)
     train, test = (Points.of(prepare(X), y) for X, y in splits)
     w = regression.learn(Problem(train, 0, 0), ridge=ridge).weights
     assert [train.mistakes(w)[0], test.mistakes(w)[0]] == expected
@@ -118,9 +116,11 @@ def test_svm_signals_are_scikit_learns():
     rng = np.random.default_rng(0)
     labels = rng.integers(0, 4, 200)
     X = rng.normal(size=(200, 5)) + labels[:, None]
-    weights = svm.fit(Classes(with_bias(X), labels, 4, "ovo", Budget(0, False), 0), C=10, gamma=1)
+    weights = svm.fit(
+        Classes(with_bias(X), labels, 4, "ovo", Budget(0, False), 0), C=10, kernel="gaussian"
+    )
     theirs = SVC(C=10, decision_function_shape="ovo").fit(X, labels).decision_function(X)
-    assert np.allclose(svm.signals(weights, with_bias(X)), theirs, atol=0.01)
+    assert np.allclose(svm.restore(weights)(with_bias(X)), theirs, atol=0.01)
 
 
 def test_a_tied_vote_goes_to_the_stronger_signal():
@@ -141,11 +141,11 @@ def test_pla_on_separable_draws_meets_its_bound_and_the_reference(size, updates,
     for seed in range(600):
         data = separable.load(None, size=size, test_size=1000, seed=seed)
         problem = problem_of(data.train.X, 1 - 2 * data.train.y, 10**6, seed)
-        walk = pla.learn(problem, pick="mistake", init="zeros", margin=0)
+        walk = learn("pla", problem, pick="mistake", init="zeros", margin=0)
         X, y, target = problem.points.X, problem.points.y, separable.target_weights(seed)
         bound = (X**2).sum(axis=1).max() * (target @ target) / (y * (X @ target)).min() ** 2
         assert walk.converged and walk.iterations <= bound
-        w = weights_at(walk, problem.points, [walk.iterations])
+        w = walk.weights_at(problem.points, [walk.iterations])
         test = Points.of(with_bias(data.test.X), 1 - 2 * data.test.y)
         figures.append((walk.iterations, test.mistakes(w)[0] / 1000))
     assert np.mean(figures, axis=0) == pytest.approx([updates, e_out], rel=0.3)

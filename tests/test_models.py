@@ -11,8 +11,9 @@ import pytest
 import requests
 from PIL import Image, ImageOps
 
-from pipeline import Model, PocketlineError, folders, run
+from pipeline import Model, PocketlineError, run
 from pipeline.datasets import digits, mnist
+from pipeline.storage import folders
 from tests.project import REPO, free_port
 
 TEN = ["task=ovo", "model=averaged", "pick=any", "epochs=5", "plots.gallery=false"]
@@ -134,13 +135,13 @@ def test_format_1_still_opens_and_a_later_one_is_refused(tmp_path):
         "preparation/scale": np.array([2.0]),
         "preparation/factors": np.array([[0, 1], [1, 1]]),
     }
-    for version in (1, 2):
+    for version in (1, 3):
         header = np.array(json.dumps(about | {"format": version}).encode())
         folders.write(tmp_path, {f"{version}.npz": arrays | {"about": header}})
     answers = Model.load(tmp_path / "1.npz").predict(np.array([[5.0], [11], [12]]))
     assert answers.tolist() == ["yes", "no", "undecided"]
-    with pytest.raises(PocketlineError, match="format 2"):
-        Model.load(tmp_path / "2.npz")
+    with pytest.raises(PocketlineError, match="format 3"):
+        Model.load(tmp_path / "3.npz")
 
 
 @pytest.mark.full

@@ -6,10 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Perceptron, SGDClassifier
 
-from pipeline.learners import averaged, pla, pocket, ratchet
-from pipeline.learners.history import weights_at
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from tests.parts import learn
 
 PLAIN = {"init": "zeros", "margin": 0}
 
@@ -37,7 +36,7 @@ def wrong_points(w, points, margin=0):
 
 
 def every_weight(history, problem):
-    return weights_at(history, problem.points, np.arange(history.iterations + 1)).tolist()
+    return history.weights_at(problem.points, np.arange(history.iterations + 1)).tolist()
 
 
 def random_problem(seed=0, n=200, d=2, iterations=1000):
@@ -48,10 +47,14 @@ def random_problem(seed=0, n=200, d=2, iterations=1000):
 
 
 @settings(max_examples=300)
-@given(problems(), st.sampled_from(["mistake", "any", "cyclic"]), st.sampled_from([0, 0, 1.0]))
+@given(
+    problems(),
+    st.sampled_from(["mistake", "any", "cyclic", "shuffle"]),
+    st.sampled_from([0, 0, 1.0]),
+)
 def test_whole_trace_equals_a_plain_loop(problem, pick, margin):
     points, options = problem.points, {"pick": pick, "init": "zeros", "margin": margin}
-    walk = pla.learn(problem, **options)
+    walk = learn("pla", problem, **options)
     path = [[0.0] * points.width]
     for t, i in enumerate(walk.used):
         w = path[-1]
@@ -68,18 +71,18 @@ def test_whole_trace_equals_a_plain_loop(problem, pick, margin):
     assert walk.converged == (not wrong_points(path[-1], points, margin))
     assert walk.converged or walk.iterations == problem.iterations
 
-    kept = pocket.learn(problem, **options)
+    kept = learn("pocket", problem, **options)
     best = [min(range(t + 1), key=e_in.__getitem__) for t in range(len(path))]
     assert every_weight(kept, problem) == [path[t] for t in best]
     assert (np.diff(problem.mistakes(kept)) <= 0).all()
 
     means = [path[0]] + [np.mean(path[1 : t + 1], axis=0) for t in range(1, len(path))]
-    assert np.allclose(every_weight(averaged.learn(problem, **options), problem), means)
+    assert np.allclose(every_weight(learn("averaged", problem, **options), problem), means)
 
 
 @given(problems())
 def test_ratchet_equals_gallants_loop(problem):
-    walk = pla.learn(problem, pick="any", **PLAIN)
+    walk = learn("pla", problem, pick="any", **PLAIN)
     path, e_in = every_weight(walk, problem), problem.mistakes(walk)
     held, streak, record = [0], 0, 0
     for t, i in enumerate(walk.used, start=1):
@@ -87,7 +90,7 @@ def test_ratchet_equals_gallants_loop(problem):
         better = streak > record and e_in[t] < e_in[held[-1]]
         record = streak if better else record
         held.append(t if better or e_in[t] == 0 else held[-1])
-    assert every_weight(ratchet.learn(problem, **PLAIN), problem) == [path[t] for t in held]
+    assert every_weight(learn("ratchet", problem, **PLAIN), problem) == [path[t] for t in held]
 
 
 @pytest.mark.parametrize("d", [2, 40])
@@ -98,15 +101,17 @@ def test_cyclic_gives_scikit_learns_weights(d):
     mean = SGDClassifier(
         "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, **steps
     )
-    for learner, theirs in ((pla, Perceptron(**steps)), (averaged, mean)):
-        ours = every_weight(learner.learn(problem, pick="cyclic", **PLAIN), problem)[-1]
+    for learner, theirs in (("pla", Perceptron(**steps)), ("averaged", mean)):
+        ours = every_weight(learn(learner, problem, pick="cyclic", **PLAIN), problem)[-1]
         theirs.fit(X, y)
         assert np.allclose(ours, np.r_[theirs.intercept_, theirs.coef_[0]], rtol=1e-9)
 
 
-@pytest.mark.parametrize("pick", ["mistake", "any", "cyclic"])
+@pytest.mark.parametrize("pick", ["mistake", "any", "cyclic", "shuffle"])
 def test_a_short_run_is_the_start_of_a_long_one(pick):
-    short, long = (pla.learn(random_problem(iterations=n), pick=pick, **PLAIN) for n in (100, 1000))
+    short, long = (
+        learn("pla", random_problem(iterations=n), pick=pick, **PLAIN) for n in (100, 1000)
+    )
     assert short.used.tolist() == long.used[:100].tolist()
 
 
@@ -116,7 +121,7 @@ def test_mistakes_are_drawn_uniformly_even_when_rare(d):
     y = np.where(np.isin(np.arange(300), [0, 7, 8, 150, 299]), -1, 1)
     points = Points.of(with_bias(X), y)
     walks = [
-        pla.learn(Problem(points, 2, seed), pick="mistake", **PLAIN).used for seed in range(3000)
+        learn("pla", Problem(points, 2, seed), pick="mistake", **PLAIN).used for seed in range(3000)
     ]
     rows, counts = np.unique(
         [second for first, second in walks if y[first] > 0], return_counts=True
@@ -127,5 +132,5 @@ def test_mistakes_are_drawn_uniformly_even_when_rare(d):
 
 def test_init_regression_starts_from_least_squares():
     problem = random_problem()
-    walk = pla.learn(problem, pick="mistake", init="regression", margin=0)
+    walk = learn("pla", problem, pick="mistake", init="regression", margin=0)
     assert np.allclose(walk.start, np.linalg.pinv(problem.points.X) @ problem.points.y)

@@ -10,7 +10,7 @@ VIEW = boundary.View(
 
 
 def shade(picture, x, y):
-    red, _, blue = picture.getpixel((428 + round(328 * x), 286 - round(210 * y)))
+    red, _, blue = picture.image.getpixel((428 + round(328 * x), 286 - round(210 * y)))
     return int(np.sign(blue - red))
 
 
@@ -29,7 +29,7 @@ def test_a_reused_figure_keeps_nothing_of_the_last_plot():
         values = np.random.default_rng(seed).random(50)
         return errors(
             {"iteration": np.arange(50), "E_in": values}, str(seed), "", 100, None
-        ).tobytes()
+        ).image.tobytes()
 
     first, other, again = draw(0), draw(1), draw(0)
     assert first == again != other

@@ -8,9 +8,13 @@ from statistics import mean
 import pytest
 
 from pipeline import PocketlineError, run
-from pipeline.report.command import main as report
+from pipeline.commands.main import dispatch
 
 PAIRS = ["data=digits", "pair=[4v9,3v8,0v1]", "plots.gallery=false"]
+
+
+def report(arguments):
+    dispatch(["report", *arguments])
 
 
 def read(project):

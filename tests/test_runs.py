@@ -10,7 +10,7 @@ from PIL import Image
 from pipeline import Model, PocketlineError, run
 from pipeline.datasets import digits
 from pipeline.learners import pocket
-from pipeline.tables import read_numbers
+from pipeline.storage.tables import read_numbers
 from tests.project import REPO
 
 

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 from mlflow import MlflowClient
 
-from pipeline import folders, run
-from pipeline.tracking.logbook import LEASE, Logbook
+from pipeline import run
+from pipeline.storage import folders
+from pipeline.tracking.client import Entry
+from pipeline.tracking.logger import LEASE, Logger
 from tests.project import SMALL, free_port, wait_for
 
 
@@ -101,7 +103,8 @@ def test_another_machines_run_is_left_alone_until_its_lease_ends(project, server
                 start_time=int(1000 * (time.time() - seconds_ago)),
                 tags={"fingerprint": fingerprint, "writer": "another machine"},
             )
-            ours = pool.submit(Logbook(store).log, "shared", result.folder, {}, "", False, False)
+            entry = Entry(str(result.folder), "shared", "", 0, {}, {}, {}, False, False, {})
+            ours = pool.submit(Logger(store).log, entry)
             return theirs.info.run_id, ours
 
         theirs, ours = log_after_another_began(abandoned, LEASE + 1)

@@ -6,10 +6,8 @@ import tomllib
 import pytest
 
 from pipeline import PocketlineError, run
-from pipeline.config import check
-from pipeline.launch import compose
-from pipeline.pairs import Pair, resolve_pairs
-from pipeline.workspace import Workspace
+from pipeline.tasks.pairs import Pair, resolve_pairs
+from tests.parts import job
 from tests.project import REPO
 
 CHOICES = [f"{p.parent.name}={p.stem}" for p in sorted(REPO.glob("conf/*/*.yaml"))]
@@ -17,11 +15,10 @@ CHOICES = [f"{p.parent.name}={p.stem}" for p in sorted(REPO.glob("conf/*/*.yaml"
 
 @pytest.mark.parametrize("choice", [c for c in CHOICES if "cnn" not in c and c != "data=table"])
 def test_every_choice_is_valid_alone(choice):
-    workspace = Workspace(REPO)
     group, _, name = choice.partition("=")
-    settings = check(compose([choice], workspace), workspace)
+    settings = job(REPO, choice).config
     if group == "experiment":
-        assert settings != check(compose([], workspace), workspace)
+        assert settings != job(REPO).config
     else:
         assert name in (settings.model if group == "model" else [getattr(settings, group)["name"]])
 
@@ -43,7 +40,7 @@ def test_every_choice_is_valid_alone(choice):
         ("iteratons=5", "Did you mean 'iterations'"),
         ("+iteratons=5", "Did you mean 'iterations'"),
         ("model=poket", "Did you mean 'pocket'"),
-        ("pick=random", "'mistake', 'any' or 'cyclic'"),
+        ("pick=random", "'mistake', 'any', 'cyclic' or 'shuffle'"),
         ("model.pla.margin=-1", "model.pla.margin=-1 is not valid"),
         ("model.regression.ridge=1", "model=regression model.regression.ridge="),
         ("trian", "no command 'trian'"),
@@ -112,7 +109,7 @@ def test_pairs_of_words():
 
 def test_hydras_own_flags_work(project):
     assert "pair: 0v7" in project.pocketline("data=digits", "--cfg", "job")
-    assert "pocketline predict" in project.pocketline("--help")
+    assert "label tables and pictures" in project.pocketline("--help")
 
 
 def test_the_version_is_the_projects_own(project):
@@ -122,7 +119,6 @@ def test_the_version_is_the_projects_own(project):
 
 @pytest.mark.parametrize("change", ["model=pocket", "transform=none", "features=raw"])
 def test_the_command_line_beats_a_preset(change):
-    workspace = Workspace(REPO)
     group, _, name = change.partition("=")
-    settings = check(compose(["experiment=mnist_best", change], workspace), workspace)
+    settings = job(REPO, "experiment=mnist_best", change).config
     assert name in (settings.model if group == "model" else [getattr(settings, group)["name"]])

@@ -26,7 +26,7 @@ def test_a_finished_run_is_not_repeated_unless_forced(project, capsys):
 def test_deleted_outputs_come_back_from_the_store_without_training(project, monkeypatch):
     first = run(*SMALL)
     shutil.rmtree(project.root / "outputs")
-    monkeypatch.setattr("pipeline.stages.train.train", None)
+    monkeypatch.setattr("pipeline.tasks.binary.Binary.train", None)
     assert run(*SMALL) == first
 
 

@@ -6,5 +6,5 @@ data:
   size: 200
   test_size: 10000
   noise: 0.05  # the share of labels that are flipped
-  seed: 0
+  seed: null  # null follows the run's seed, so each repeat has a new target and sample
 pair: above v below

@@ -5,5 +5,5 @@ data:
   name: separable
   size: 100
   test_size: 10000
-  seed: 0
+  seed: null  # null follows the run's seed, so each repeat has a new target and sample
 pair: above v below

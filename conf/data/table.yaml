@@ -13,6 +13,6 @@ data:
   categorical: [] # columns to one-hot encode although they look like numbers
   image: false # each row is a square image, so that the image features apply
   test_fraction: 0.25 # the share of each class held out when there is no test file
-  seed: 0 # chooses the held-out rows
+  seed: 0 # chooses the held-out rows; null follows the run's seed
 pair: null
 standardize: true

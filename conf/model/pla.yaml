@@ -1,4 +1,5 @@
 pla:
   pick: ${pick}
   init: ${init}
+  readout: ${readout}
   margin: 0  # update when y·(w·x) ≤ margin

@@ -1,1 +1,1 @@
-"""Data sets. Each `data=NAME` is a module here with `load(downloads, **options) -> Dataset`."""
+"""Data sets. `contract.py` says how to write one."""

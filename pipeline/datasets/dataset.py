@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 DIGITS = tuple("0123456789")
+FEW = 30
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,22 @@ def digit_images(side: int, paper: float, ink: float) -> Schema:
     """The schema of a set of square pictures of the ten digits."""
     pixels = [f"pixel{i}" for i in range(side * side)]
     return Schema(list(DIGITS), pixels, label="digit", side=side, paper=paper, ink=ink)
+
+
+def looks_like_classes(values: np.ndarray) -> bool:
+    """Whether numbers are codes: a few whole values, which are small or repeat."""
+    kinds = np.unique(values[np.isfinite(values)])
+    if not 2 <= len(kinds) <= FEW or (kinds % 1).any():
+        return False
+    return bool(np.abs(kinds).max() <= 10) or 2 * len(kinds) <= len(values)
+
+
+def paper_and_ink(X: np.ndarray, side: int) -> tuple[float, float]:
+    """Of training images, one a row. The edge of a picture is mostly background."""
+    low, high = float(X.min()), float(X.max())
+    edge = np.ones((side, side), bool)
+    edge[1:-1, 1:-1] = False
+    return (low, high) if np.median(X[:, edge.ravel()]) <= (low + high) / 2 else (high, low)
 
 
 def hold_out(y: np.ndarray, fraction: float, seed: int) -> np.ndarray:

@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from pipeline.digests import of_file
 from pipeline.errors import PocketlineError, explain
-from pipeline.terminal import progress
+from pipeline.storage.digests import of_file
+from pipeline.storage.progress import progress
 
 TIMEOUT = (3.0, 6.0)
 """Seconds to connect, and seconds of silence in mid-transfer."""

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.datasets.dataset import Dataset
-from pipeline.datasets.synthetic import Seed, Size, draw
+from pipeline.datasets.synthetic import Seed, Size, Target, draw
 
 CLASSES = ("above", "below")
+SYNTHETIC = True
 
 
 def target_weights(seed: int) -> np.ndarray:
@@ -16,6 +17,10 @@ def target_weights(seed: int) -> np.ndarray:
     return np.array([-normal @ p, *normal])
 
 
-def load(downloads: Path, *, size: Size, test_size: Size, seed: Seed) -> Dataset:
+def line(seed: int) -> Target:
     w = target_weights(seed)
-    return draw(lambda X: w[0] + X @ w[1:] > 0, CLASSES, size, test_size, seed)
+    return lambda X: w[0] + X @ w[1:] > 0
+
+
+def load(downloads: Path, *, size: Size, test_size: Size, seed: Seed) -> Dataset:
+    return draw(line(seed), CLASSES, (size, test_size), 0, seed)

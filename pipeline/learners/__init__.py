@@ -1,5 +1,4 @@
-"""Learners: arrays in, weights out.
+"""Learners: arrays in, weights out. Start with `pla.py` and `pocket.py`.
 
-Each `model=NAME` is a module here. A linear learner has `learn(problem, **options) -> History`.
-A reference that is not linear has `fit` and `signals` instead; see `pipeline.tasks.reference`.
+`rules.py` says what a rule is, and `contract.py` what else can be a `model`.
 """

@@ -2,10 +2,18 @@
 
 from dataclasses import replace
 
-from pipeline.learners import pla
 from pipeline.learners.history import Walk
+from pipeline.learners.pla import Margin, pla
 from pipeline.learners.problem import Problem
+from pipeline.learners.walking import Init, Pick, walk
+
+ANYTIME = True
 
 
-def learn(problem: Problem, *, pick: pla.Pick, init: pla.Init, margin: pla.Margin) -> Walk:
-    return replace(pla.learn(problem, pick=pick, init=init, margin=margin), averaged=True)
+def learn(problem: Problem, *, pick: Pick, init: Init, margin: Margin) -> Walk:
+    return average(problem, walk(problem, pla, pick=pick, init=init, margin=margin))
+
+
+def average(problem: Problem, path: Walk) -> Walk:
+    """The mean of the weights so far, along the walk of any rule."""
+    return replace(path, averaged=True)

@@ -9,25 +9,28 @@ import numpy as np
 from pipeline.learners.budget import Budget
 from pipeline.learners.points import Points
 
-Rule = Literal["ovo", "ovr"]
+Voting = Literal["ovo", "ovr"]
 UNDECIDED = -1
 """The answer when the signals favour no class. It is a mistake in every error figure."""
 
 
 @dataclass(frozen=True)
 class Classes:
-    """Rows X (with x₀ = 1) and labels 0 … count − 1, to be told apart by `rule`."""
+    """Rows X (with x₀ = 1) and labels 0 … count − 1, to be told apart by `voting`.
+
+    With a count of 0, the labels are real values.
+    """
 
     X: np.ndarray
     labels: np.ndarray
     count: int
-    rule: Rule
+    voting: Voting
     budget: Budget
     seed: int
 
     def binary_problems(self) -> list[Points]:
         """One for each pair of classes, the first +1, or one for each class against the rest."""
-        if self.rule == "ovr":
+        if self.voting == "ovr":
             sides = [(a, np.arange(len(self.labels))) for a in range(self.count)]
         else:
             sides = [
@@ -39,10 +42,10 @@ class Classes:
         ]
 
 
-def decide(signals: np.ndarray, count: int, rule: Rule) -> np.ndarray:
+def decide(signals: np.ndarray, count: int, voting: Voting) -> np.ndarray:
     """The class that the signals (last axis, in the order of `binary_problems`) vote for."""
     scores = signals
-    if rule == "ovo":
+    if voting == "ovo":
         first, second = np.eye(count, dtype=np.float32)[np.array(np.triu_indices(count, 1))]
         votes = np.sign(signals, dtype=signals.dtype) @ (first - second)
         # Among the classes with most votes, the sum of the signals decides.
@@ -52,8 +55,8 @@ def decide(signals: np.ndarray, count: int, rule: Rule) -> np.ndarray:
     return np.where(leaders == 1, scores.argmax(axis=-1), UNDECIDED)
 
 
-def contest(signals: np.ndarray, count: int, rule: Rule, a: int, b: int) -> np.ndarray:
+def contest(signals: np.ndarray, count: int, voting: Voting, a: int, b: int) -> np.ndarray:
     """The signal for class a against class b, where a < b."""
-    if rule == "ovr":
+    if voting == "ovr":
         return signals[:, a] - signals[:, b]
     return signals[:, list(combinations(range(count), 2)).index((a, b))]

@@ -1,6 +1,8 @@
 """A reference: a committee of convolutional networks, on a GPU when there is one."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -8,7 +10,8 @@ from annotated_types import Gt, Interval, Len
 
 from pipeline.errors import PocketlineError
 from pipeline.learners.classes import Classes
-from pipeline.parallel import cores
+from pipeline.learners.history import Diverged
+from pipeline.storage.parallel import cores
 
 try:
     import torch
@@ -21,9 +24,12 @@ except ModuleNotFoundError:
 
 NEEDS_PIXELS = True
 ONE_SIGNAL_A_CLASS = True
-REQUIREMENTS = ["torch"]
 
 _DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def device() -> str:
+    return torch.cuda.get_device_name() if _DEVICE.type == "cuda" else "cpu"
 
 
 def fit(
@@ -48,8 +54,8 @@ def fit(
         net = _network(images.shape[-1], kernel, channels, problem.count)
         optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.05, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(steps, 10))
-        queue = labels[:0]
-        for _ in range(steps):
+        queue, losses = labels[:0], torch.zeros(steps, device=_DEVICE)
+        for t in range(steps):
             if len(queue) < batch:
                 queue = torch.randperm(len(labels), device=_DEVICE)
             rows, queue = queue[:batch], queue[batch:]
@@ -60,21 +66,34 @@ def fit(
             loss.backward()
             optimiser.step()
             schedule.step()
+            losses[t] = loss.detach()
+        if len(lost := losses.isfinite().logical_not().nonzero()):
+            raise Diverged(int(lost[0]))
         weights |= {f"{member}.{k}": v.cpu().numpy().copy() for k, v in net.state_dict().items()}
     return weights
 
 
-def signals(weights: dict[str, np.ndarray], X: np.ndarray) -> np.ndarray:
-    """The committee's mean probability of each class."""
-    torch.set_num_threads(cores())
-    images = _images(X)
-    votes = []
-    for member, kernel in enumerate(weights["kernels"].tolist()):
-        net = _network(images.shape[-1], kernel, *weights["shape"].tolist()).eval()
-        net.load_state_dict({k: torch.tensor(weights[f"{member}.{k}"]) for k in net.state_dict()})
+def restore(weights: dict[str, np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    @cache
+    def members(side: int) -> list[nn.Module]:
+        shape = weights["shape"].tolist()
+        nets = [_network(side, kernel, *shape).eval() for kernel in weights["kernels"].tolist()]
+        for m, net in enumerate(nets):
+            net.load_state_dict({k: torch.tensor(weights[f"{m}.{k}"]) for k in net.state_dict()})
+        return nets
+
+    def signals(X: np.ndarray) -> np.ndarray:
+        """The committee's mean probability of each class."""
+        torch.set_num_threads(cores())
+        images = _images(X)
         with torch.no_grad():
-            votes.append(torch.cat([net(some).softmax(1) for some in images.split(256)]))
-    return torch.stack(votes).mean(0).cpu().numpy()
+            votes = [
+                torch.cat([net(some).softmax(1) for some in images.split(256)])
+                for net in members(images.shape[-1])
+            ]
+        return torch.stack(votes).mean(0).cpu().numpy()
+
+    return signals
 
 
 def _network(side: int, kernel: int, channels: int, classes: int) -> nn.Module:

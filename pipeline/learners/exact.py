@@ -13,6 +13,7 @@ from pipeline.learners.history import Steps
 from pipeline.learners.problem import Problem
 
 FULL_BATCH = True
+ITERATIVE = False
 MAX_POINTS = 50_000
 _SAME_ANGLE = 1e-11
 """Closer angles are taken as one: 0.1, 0.2 and 0.3 lie in a row, whatever binary makes of them."""

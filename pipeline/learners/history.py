@@ -1,85 +1,154 @@
-"""What a learner returns: its weights at every iteration, stored compactly."""
+"""What a linear learner returns: its weights at every iteration, stored compactly."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from pipeline.errors import PocketlineError
 from pipeline.learners import kernels
 from pipeline.learners.points import Points
+from pipeline.storage.folders import Arrays
+
+LARGEST = 1e150
+"""Beyond this a weight has diverged: its square, or its product with a feature, may overflow."""
+
+
+class Diverged(PocketlineError):
+    def __init__(self, iteration: int) -> None:
+        super().__init__(
+            f"It diverged at iteration {iteration:,}: the weights are NaN, infinite or huge. "
+            "Take smaller steps, look for a division by zero, or try standardize=true."
+        )
+
+
+class History(ABC):
+    iterations: int
+    converged: bool
+    changes: np.ndarray
+    """The iterations at which the weights that it reports change, from 0."""
+    updates: np.ndarray
+    """The iterations after which the learner itself had moved. A pocket changes less often."""
+
+    @abstractmethod
+    def _replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
+        """The weights at each of the ascending `steps`, in blocks."""
+
+    def replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
+        """Nothing is ever scored or stored that has not come through here, and is sound."""
+        for W in self._replay(train, steps, block):
+            if not (W.max() < LARGEST and W.min() > -LARGEST):
+                blocks = self._replay(train, self.changes, 1024)
+                sound = np.concatenate([(abs(some) < LARGEST).all(axis=1) for some in blocks])
+                raise Diverged(int(self.changes[sound.argmin()]))
+            yield W
+
+    def weights_at(self, train: Points, steps: np.ndarray | list[int]) -> np.ndarray:
+        """The weights at each of the ascending `steps`. After the last iteration they stay."""
+        return next(self.replay(train, np.minimum(steps, self.iterations), len(steps)))
+
+    def curve(
+        self, train: Points, measure: Callable[[np.ndarray], np.ndarray], rows: int
+    ) -> np.ndarray:
+        """`measure` of the weights at every iteration from 0, taken only where they change.
+
+        `rows` is the number of points that it looks at, which sets how much fits in memory at once.
+        """
+        changes = self.changes
+        block = max(64, 2**21 // max(rows, train.width))
+        values = np.concatenate([measure(W) for W in self.replay(train, changes, block)])
+        if len(changes) > self.iterations:
+            return values
+        return values.repeat(np.diff(changes, append=self.iterations + 1))
+
+    def as_arrays(self) -> Arrays:
+        return {key: np.asarray(value) for key, value in vars(self).items()}
+
+    @staticmethod
+    def from_arrays(arrays: Arrays) -> "History":
+        kind: Callable[..., History] = Walk if "used" in arrays else Steps
+        return kind(**{key: v if v.ndim else v.item() for key, v in arrays.items()})
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class Steps(History):
     """`weights[k]` holds from iteration `changes[k]` until the next change."""
 
     weights: np.ndarray
     changes: np.ndarray
     iterations: int
     converged: bool
+    updates: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    def __post_init__(self) -> None:
+        weights, changes = np.ascontiguousarray(self.weights, float), np.asarray(self.changes, int)
+        if weights.ndim != 2 or changes.shape != weights.shape[:1]:
+            raise PocketlineError(
+                f"Steps got weights of shape {weights.shape} and {changes.size} changes. "
+                "Give one weight vector for each change."
+            )
+        if changes[0] or changes[-1] > self.iterations or (np.diff(changes) <= 0).any():
+            raise PocketlineError("The changes of Steps must rise from 0 to at most `iterations`.")
+        updates = self.updates if len(self.updates) else changes[1:][np.diff(weights.T).any(axis=0)]
+        vars(self).update(weights=weights, changes=changes, updates=updates)
 
     @classmethod
     def solved(cls, w: np.ndarray) -> "Steps":
         """The history of a learner that has its answer at once."""
-        return cls(w[None], np.zeros(1, int), 0, True)
+        return cls(np.asarray(w)[None], np.zeros(1, int), 0, True)
 
-    def replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
+    def _replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
+        if self.weights.shape[1] != train.width:
+            raise PocketlineError(
+                f"It returned {self.weights.shape[1]} weights for {train.width} columns. "
+                "X already has the bias column, so return one weight for each column of X."
+            )
         for first in range(0, len(steps), block):
             held = np.searchsorted(self.changes, steps[first : first + block], "right") - 1
             yield self.weights[held]
 
 
 @dataclass(frozen=True, eq=False)
-class Walk:
-    """A start vector, and the training point that each iteration added to it (-1 for none)."""
+class Walk(History):
+    """A start vector, and what each iteration did to it: w ← keep·w + step·y·x."""
 
     start: np.ndarray
     used: np.ndarray
+    """The training point of each iteration; -1 where nothing changed."""
+    steps: np.ndarray
+    keeps: np.ndarray
+    """One for each update, or one for them all."""
     end: np.ndarray
     converged: bool
     averaged: bool = False
 
     @property
-    def iterations(self) -> int:
+    def iterations(self) -> int:  # type: ignore[override]
         return len(self.used)
 
     @property
-    def changes(self) -> np.ndarray:
+    def updates(self) -> np.ndarray:  # type: ignore[override]
+        return (self.used >= 0).nonzero()[0] + 1
+
+    @property
+    def changes(self) -> np.ndarray:  # type: ignore[override]
         if self.averaged:
             return np.arange(self.iterations + 1)
         return np.concatenate([[True], self.used >= 0]).nonzero()[0]
 
-    def replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
+    def held_from(self, train: Points, kept: np.ndarray, since: np.ndarray | None = None) -> Steps:
+        """Only the weights of the iterations `kept`, each held from then, or `since` a later one."""
+        weights, changes = self.weights_at(train, kept), kept if since is None else since
+        return Steps(weights, changes, self.iterations, self.converged, self.updates)
+
+    def _replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
         if steps[0] == self.iterations and not self.averaged:
-            yield np.tile(self.end, (len(steps), 1))
+            yield self.end[None].repeat(len(steps), axis=0)
             return
-        w, weighted, t = self.start.copy(), np.zeros(len(self.start)), 0
+        state, place = np.zeros((2, len(self.start))), np.zeros(2, int)
+        state[0] = self.start
+        rows, record = (train.pool, train.members, train.y), (self.used, self.steps, self.keeps)
         for first in range(0, len(steps), block):
-            some = steps[first : first + block]
-            yield kernels.replay(
-                w, weighted, train.pool, train.members, train.y, self.used, t, some, self.averaged
-            )
-            t = some[-1]
-
-
-History = Steps | Walk
-
-
-def weights_at(history: History, train: Points, steps: np.ndarray | list[int]) -> np.ndarray:
-    """The weights at each of the ascending `steps`. After the last iteration they stay."""
-    return next(history.replay(train, np.minimum(steps, history.iterations), len(steps)))
-
-
-def curve(
-    history: History, train: Points, measure: Callable[[np.ndarray], np.ndarray], rows: int
-) -> np.ndarray:
-    """`measure` of the weights at every iteration from 0, taken only where they change.
-
-    `rows` is the number of points that it looks at, which sets how much fits in memory at once.
-    """
-    changes = history.changes
-    block = max(64, 2**21 // max(rows, train.width))
-    values = np.concatenate([measure(W) for W in history.replay(train, changes, block)])
-    if len(changes) > history.iterations:
-        return values
-    return values.repeat(np.append(changes[1:], history.iterations + 1) - changes)
+            until = steps[first : first + block]
+            yield kernels.replay(state, place, rows, record, until, self.averaged)

@@ -1,215 +1,111 @@
-"""The compiled loops. They share one file because Numba's cache only notices edits to that file.
+"""The compiled loops that replay walks and count errors, whatever rule made them.
 
-A problem's points are the rows `X[members]`, so many problems can share one matrix.
+They share one file because Numba's cache only notices edits to that file. A problem's points are
+the rows `X[members]`, so many problems can share one matrix.
 
-Every verdict here is the one that adding w[0]·x[0] + w[1]·x[1] + … from left to right gives.
+Every count here is the one that adding w[0]·x[0] + w[1]·x[1] + … from left to right gives.
 Faster sums round differently, so they are trusted only where rounding cannot change the verdict.
-
-Loops marked `_nrt=False` allocate nothing, which spares them Numba's reference counting.
 """
 
 import numpy as np
 from numba import njit
 
-MISTAKE, ANY, CYCLIC = range(3)
 PLANE = 3
 """The width of x with two features, for which one vectorised pass tests every point."""
 TILE = 64
 """Points of the plane are stored in tiles of shape (PLANE, TILE), filled up with NaN."""
+NARROW = 16
+"""Up to this width, no sum is faster than the plain one."""
 
 
 @njit(inline="always")
-def _draw(state: np.uint64, n: int) -> tuple[np.uint64, int]:
-    """SplitMix64: the next state and a uniform integer below n, the same on every platform."""
-    state += np.uint64(0x9E3779B97F4A7C15)
-    z = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    z ^= z >> np.uint64(31)
-    return state, int(np.int64(z >> np.uint64(11)) * 2.0**-53 * n)
+def dot(w: np.ndarray, X: np.ndarray, row: int) -> float:
+    signal = 0.0
+    for j in range(len(w)):
+        signal += np.float64(w[j]) * X[row, j]
+    return signal
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"}, _nrt=False)
-def _quick_dot(w: np.ndarray, X: np.ndarray, row: int) -> tuple[float, float]:
+def quick_dot(w: np.ndarray, X: np.ndarray, row: int) -> tuple[float, float]:
     """w·x in any order, and a bound on its distance from the left-to-right sum."""
     signal = size = 0.0
     for j in range(len(w)):
-        term = w[j] * X[row, j]
+        term = np.float64(w[j]) * X[row, j]
         signal += term
         size += abs(term)
     return signal, size * len(w) * 2.0**-51
 
 
 @njit(inline="always")
-def _wrong(w: np.ndarray, X: np.ndarray, row: int, y: float, margin: float) -> bool:
-    """Whether y·(w·x) ≤ margin."""
-    if len(w) > 16:
-        signal, doubt = _quick_dot(w, X, row)
-        if abs(y * signal - margin) > doubt:
-            return y * signal <= margin
-    signal = 0.0
+def update(w: np.ndarray, X: np.ndarray, row: int, amount: float, keep: float) -> None:
     for j in range(len(w)):
-        signal += w[j] * X[row, j]
-    return y * signal <= margin
+        w[j] = keep * w[j] + amount * X[row, j]
 
 
-@njit(cache=True, _nrt=False)
-def _scan(
-    w: np.ndarray,
-    X: np.ndarray,
-    members: np.ndarray,
-    y: np.ndarray,
-    margin: float,
-    found: np.ndarray,
-) -> int:
-    """Fill `found` with wrong points, as far as it has room, and return how many it got."""
-    count = 0
-    for i in range(len(y)):
-        if _wrong(w, X, members[i], y[i], margin):
-            found[count] = i
-            count += 1
-            if count == len(found):
-                break
-    return count
-
-
-@njit(cache=True, nogil=True, _nrt=False)
-def walk(
-    w: np.ndarray,
-    X: np.ndarray,
-    members: np.ndarray,
-    y: np.ndarray,
-    pick: int,
-    margin: float,
-    seed: int,
-    used: np.ndarray,
-    scratch: np.ndarray,
-) -> tuple[int, bool]:
-    """Update `w` in place, noting in `used` the point that each iteration added, or -1.
-
-    Returns the number of iterations, and whether they ended with no mistake left.
-    `scratch` has room for every point.
-    """
-    n, state, last_update, i = len(y), np.uint64(seed), 0, -1
-    for t in range(len(used)):
-        if pick == MISTAKE:
-            # Drawing until a point is wrong beats a scan, unless mistakes are very rare.
-            for _ in range(n):
-                state, i = _draw(state, n)
-                if _wrong(w, X, members[i], y[i], margin):
-                    break
-            else:
-                mistakes = _scan(w, X, members, y, margin, scratch)
-                if mistakes == 0:
-                    return t, True
-                state, k = _draw(state, mistakes)
-                i = scratch[k]
-        else:
-            if pick == ANY:
-                state, i = _draw(state, n)
-            else:
-                i = i + 1 if i + 1 < n else 0
-            if not _wrong(w, X, members[i], y[i], margin):
-                used[t] = -1
-                if t - last_update == n and not _scan(w, X, members, y, margin, scratch[:1]):
-                    return last_update, True
-                continue
-        row, sign = members[i], y[i]
-        for j in range(len(w)):
-            w[j] += sign * X[row, j]
-        used[t] = i
-        last_update = t + 1
-    if _scan(w, X, members, y, margin, scratch[:1]):
-        return len(used), False
-    return last_update, True
-
-
-@njit(inline="always")
-def _wrong_in_tile(a: float, b: float, c: float, plane: np.ndarray, tile: int, i: int) -> bool:
-    return a * plane[tile, 0, i] + b * plane[tile, 1, i] + c * plane[tile, 2, i] <= 0
-
-
-@njit(cache=True, _nrt=False)
-def _count_tiles(a: float, b: float, c: float, plane: np.ndarray, counts: np.ndarray) -> int:
-    total = 0
-    for tile in range(len(plane)):
-        count = 0
-        for i in range(plane.shape[2]):
-            count += _wrong_in_tile(a, b, c, plane, tile, i)
-        counts[tile] = count
-        total += count
-    return total
-
-
-@njit(cache=True, nogil=True, _nrt=False)
-def walk_in_plane(
-    w: np.ndarray,
-    plane: np.ndarray,
-    seed: int,
-    used: np.ndarray,
-    mistakes: np.ndarray,
-    scratch: np.ndarray,
-) -> int:
-    """`walk` for two features and pick=mistake. The pass that finds a mistake counts them too."""
-    a, b, c, state = w[0], w[1], w[2], np.uint64(seed)
-    for t in range(len(used) + 1):
-        mistakes[t] = _count_tiles(a, b, c, plane, scratch)
-        if mistakes[t] == 0 or t == len(used):
-            break
-        state, k = _draw(state, mistakes[t])
-        tile, i = 0, -1
-        while k >= scratch[tile]:
-            k -= scratch[tile]
-            tile += 1
-        while k >= 0:
-            i += 1
-            k -= _wrong_in_tile(a, b, c, plane, tile, i)
-        a, b, c = a + plane[tile, 0, i], b + plane[tile, 1, i], c + plane[tile, 2, i]
-        used[t] = tile * TILE + i
-    w[0], w[1], w[2] = a, b, c
-    return t
+@njit(cache=True, nogil=True)
+def squared_lengths(X: np.ndarray, members: np.ndarray) -> np.ndarray:
+    lengths = np.empty(len(members))
+    for i, row in enumerate(members):
+        lengths[i] = quick_dot(X[row], X, row)[0] if X.shape[1] > NARROW else dot(X[row], X, row)
+    return lengths
 
 
 @njit(cache=True, nogil=True)
 def replay(
-    w: np.ndarray,
-    weighted: np.ndarray,
-    X: np.ndarray,
-    members: np.ndarray,
-    y: np.ndarray,
-    used: np.ndarray,
-    t: int,
-    steps: np.ndarray,
+    state: np.ndarray,
+    place: np.ndarray,
+    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
+    record: tuple[np.ndarray, np.ndarray, np.ndarray],
+    until: np.ndarray,
     averaged: bool,
 ) -> np.ndarray:
-    """Carry `w` on from iteration t, and return the weights, or their mean, at each of `steps`.
+    """Carry a walk on from its `place`, and return the weights, or their mean, at each of `until`.
 
     An update that comes after t iterations is missing from t of the weights in the mean.
     `weighted` sums the updates times t, so a mean costs nothing between updates.
     """
-    W = np.empty((len(steps), len(w)))
-    for k in range(len(steps)):
-        while t < steps[k]:
+    (X, members, y), (used, steps, keeps) = rows, record
+    w, weighted, t, updates = state[0], state[1], place[0], place[1]
+    W = np.empty((len(until), len(w)))
+    for k in range(len(until)):
+        while t < until[k]:
             i = used[t]
             if i >= 0:
-                row, sign = members[i], y[i]
-                for j in range(len(w)):
-                    w[j] += sign * X[row, j]
+                row, amount = members[i], steps[min(updates, len(steps) - 1)] * y[i]
+                keep = keeps[min(updates, len(keeps) - 1)]
                 if averaged:
                     for j in range(len(w)):
-                        weighted[j] += t * sign * X[row, j]
+                        weighted[j] += t * amount * X[row, j] + t * (keep - 1) * w[j]
+                update(w, X, row, amount, keep)
+                updates += 1
             t += 1
         for j in range(len(w)):
             W[k, j] = w[j] - weighted[j] / t if averaged and t else w[j]
+    place[0], place[1] = t, updates
     return W
 
 
 @njit(cache=True, nogil=True)
 def count_in_plane(W: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """The mistakes of each row of W."""
-    counts, scratch = np.empty(len(W), np.int32), np.empty(len(plane), np.int64)
+    counts = np.empty(len(W), np.int32)
     for k in range(len(W)):
-        counts[k] = _count_tiles(W[k, 0], W[k, 1], W[k, 2], plane, scratch)
+        a, b, c, count = W[k, 0], W[k, 1], W[k, 2], 0
+        for tile in range(len(plane)):
+            for i in range(plane.shape[2]):
+                count += a * plane[tile, 0, i] + b * plane[tile, 1, i] + c * plane[tile, 2, i] <= 0
+        counts[k] = count
     return counts
+
+
+@njit(cache=True, nogil=True)
+def tile(X: np.ndarray, members: np.ndarray, y: np.ndarray, plane: np.ndarray) -> None:
+    """Write y·x into the tiles of `plane`."""
+    plane[-1] = np.nan
+    for i in range(len(y)):
+        for j in range(PLANE):
+            plane[i // TILE, j, i % TILE] = y[i] * X[members[i], j]
 
 
 @njit(cache=True, nogil=True)
@@ -228,6 +124,8 @@ def count_from_cosines(
             w = W[k]
             for i in range(len(y)):
                 if abs(cosines[k, i]) <= doubt:
-                    certain += _wrong(w, X, members[i], y[i], 0.0)
+                    signal, error = quick_dot(w, X, members[i])
+                    signal = signal if abs(signal) > error or not error else dot(w, X, members[i])
+                    certain += y[i] * signal <= 0
         counts[k] = certain
     return counts

@@ -13,6 +13,7 @@ from pipeline.learners.history import Steps
 from pipeline.learners.problem import Problem
 
 FULL_BATCH = True
+ANYTIME = True
 _TOLERANCE = 1e-13
 """Converged, once a step promises to lower the mean loss by less than this."""
 

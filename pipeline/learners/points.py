@@ -10,7 +10,9 @@ from pipeline.learners import kernels
 
 def with_bias(X: np.ndarray) -> np.ndarray:
     """X with x₀ = 1 in front of every row."""
-    return np.concatenate([np.ones((len(X), 1), X.dtype), X], axis=1)
+    Z = np.empty((len(X), X.shape[1] + 1), X.dtype)
+    Z[:, 0], Z[:, 1:] = 1, X
+    return Z
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +44,23 @@ class Points:
     @cached_property
     def plane(self) -> np.ndarray:
         """y·x for two features, in the kernels' tiles."""
-        Z = np.full((len(self) + -len(self) % kernels.TILE, kernels.PLANE), np.nan)
-        Z[: len(self)] = self.X * self.y[:, None]
+        size = (len(self) + -len(self) % kernels.TILE) * kernels.PLANE
         # Starting on a cache line, so that no vector load straddles two.
-        memory = np.empty(Z.size + 8)
-        tiles = memory[-memory.ctypes.data % 64 // 8 :][: Z.size]
+        memory = np.empty(size + 8)
+        tiles = memory[-memory.ctypes.data % 64 // 8 :][:size]
         tiles = tiles.reshape(-1, kernels.PLANE, kernels.TILE)
-        tiles[:] = Z.reshape(-1, kernels.TILE, kernels.PLANE).swapaxes(1, 2)
+        kernels.tile(self.pool, self.members, self.y, tiles)
         return tiles
+
+    @cached_property
+    def squared_lengths(self) -> np.ndarray:
+        return kernels.squared_lengths(self.pool, self.members)
+
+    @cached_property
+    def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
+        """XᵀX and Xᵀy, which every weight decay on these points shares."""
+        X = self.X
+        return X.T @ X, X.T @ self.y
 
     @cached_property
     def _directions(self) -> np.ndarray:

@@ -1,10 +1,11 @@
-"""What a learner is given."""
+"""What a linear learner is given."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipeline.learners.history import History, Walk, curve
+from pipeline.learners.history import History, Walk
 from pipeline.learners.points import Points
 
 
@@ -15,12 +16,12 @@ class Problem:
     points: Points
     iterations: int
     seed: int
-    walks: dict[tuple[str, str, float], Walk] = field(default_factory=dict)
+    walks: dict[Hashable, Walk] = field(default_factory=dict)
     counted: dict[History, np.ndarray] = field(default_factory=dict)
 
     def mistakes(self, history: History) -> np.ndarray:
         """N·E_in at every iteration of `history`."""
         if history not in self.counted:
             points = self.points
-            self.counted[history] = curve(history, points, points.mistakes, len(points))
+            self.counted[history] = history.curve(points, points.mistakes, len(points))
         return self.counted[history]

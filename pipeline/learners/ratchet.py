@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from pipeline.learners import pla
-from pipeline.learners.history import Steps, weights_at
+from pipeline.learners.history import Steps
+from pipeline.learners.pla import Margin, pla
 from pipeline.learners.problem import Problem
+from pipeline.learners.walking import Init, walk
+
+ANYTIME = True
 
 
-def learn(problem: Problem, *, init: pla.Init, margin: pla.Margin) -> Steps:
-    points = problem.points
-    walk = pla.learn(problem, pick="any", init=init, margin=margin)
-    e_in = problem.mistakes(walk)
-    born = walk.changes
-    streaks = np.append(born[1:] - 1, walk.iterations) - born
+def learn(problem: Problem, *, init: Init, margin: Margin) -> Steps:
+    path = walk(problem, pla, pick="any", init=init, margin=margin)
+    e_in = problem.mistakes(path)
+    born = path.changes
+    streaks = np.append(born[1:] - 1, path.iterations) - born
 
     pocket, pocketed, record = [0], [0], 0
     for t, streak in zip(born[streaks > 0].tolist(), streaks[streaks > 0].tolist(), strict=True):
@@ -20,9 +22,8 @@ def learn(problem: Problem, *, init: pla.Init, margin: pla.Margin) -> Steps:
             record += 1  # they go in at the very answer that beats the record
             pocket.append(t)
             pocketed.append(t + record)
-    if walk.converged and e_in[-1] < e_in[pocket[-1]]:
+    if path.converged and e_in[-1] < e_in[pocket[-1]]:
         # Weights that are never wrong would beat any record, so the walk need not wait for it.
-        pocket.append(walk.iterations)
-        pocketed.append(walk.iterations)
-    weights = weights_at(walk, points, pocket)
-    return Steps(weights, np.array(pocketed), walk.iterations, walk.converged)
+        pocket.append(path.iterations)
+        pocketed.append(path.iterations)
+    return path.held_from(problem.points, np.array(pocket), since=np.array(pocketed))

@@ -10,9 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from PIL import Image
 
-from pipeline.plots.sheet import BLUE, INK, ORANGE, Sheet, heading, new_axes, short, styled
+from pipeline.plots.sheet import BLUE, INK, ORANGE, Picture, Sheet, heading, new_axes, short, styled
 
 Limits = tuple[tuple[float, float], tuple[float, float]]
 _MARKS: tuple[dict[str, Any], ...] = (
@@ -41,7 +40,7 @@ def _sheet(axes: tuple[str, str], limits: Limits) -> Sheet:
 @styled
 def boundary(
     view: View, signal: np.ndarray, title: str, detail: str, probabilities: bool = False
-) -> Image.Image:
+) -> Picture:
     """`signal` is sampled on a square grid over the view; its corners are enough for a line."""
     sheet = _sheet(view.axes, view.limits)
     ax = sheet.blank()
@@ -73,7 +72,7 @@ def boundary(
 
 
 @styled
-def features(view: View, images: dict[int, np.ndarray], title: str, detail: str) -> Image.Image:
+def features(view: View, images: dict[int, np.ndarray], title: str, detail: str) -> Picture:
     """The points alone, with `images` of a few of them."""
     sheet = _sheet(view.axes, view.limits)
     ax = sheet.blank()

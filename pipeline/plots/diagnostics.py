@@ -1,12 +1,12 @@
 """Where a model goes wrong on the test rows."""
 
 import numpy as np
-from PIL import Image
 
 from pipeline.plots.sheet import (
     BLUE,
     INK,
     ORANGE,
+    Picture,
     heading,
     new_axes,
     new_figure,
@@ -19,7 +19,7 @@ MOST_IMAGES = 60
 
 
 @styled
-def misclassified(images: np.ndarray, captions: list[str], title: str, detail: str) -> Image.Image:
+def misclassified(images: np.ndarray, captions: list[str], title: str, detail: str) -> Picture:
     columns = 10 if len(images) > 24 else 6
     rows = max(1, -(-len(images) // columns))
     height = rows * 7.4 / columns * 1.35
@@ -39,7 +39,7 @@ def misclassified(images: np.ndarray, captions: list[str], title: str, detail: s
 
 
 @styled
-def confusion(counts: np.ndarray, classes: list[str], title: str, detail: str) -> Image.Image:
+def confusion(counts: np.ndarray, classes: list[str], title: str, detail: str) -> Picture:
     ax = new_axes("answer", "true class")
     wrong = np.where(np.eye(len(counts), dtype=bool), 0, counts)
     ax.imshow(wrong, cmap="Oranges", vmin=0, vmax=max(wrong.max(), 1), aspect="auto")
@@ -55,7 +55,7 @@ def confusion(counts: np.ndarray, classes: list[str], title: str, detail: str) -
 
 
 @styled
-def calibration(p: np.ndarray, positive: np.ndarray, name: str, title: str) -> Image.Image:
+def calibration(p: np.ndarray, positive: np.ndarray, name: str, title: str) -> Picture:
     ax = new_axes(f"predicted probability of {name}", f"share of test rows that are {name}")
     bins = np.minimum((p * 10).astype(int), 9)
     ax.plot([0, 1], [0, 1], color=INK, linestyle="--", lw=1)
@@ -69,7 +69,7 @@ def calibration(p: np.ndarray, positive: np.ndarray, name: str, title: str) -> I
 
 
 @styled
-def fit(predicted: np.ndarray, true: np.ndarray, name: str, title: str, detail: str) -> Image.Image:
+def fit(predicted: np.ndarray, true: np.ndarray, name: str, title: str, detail: str) -> Picture:
     ax = new_axes(f"predicted {name}", f"true {name}")
     ax.plot(predicted, true, "o", color=BLUE, markerfacecolor="none", label="test rows")
     ends = [min(predicted.min(), true.min()), max(predicted.max(), true.max())]

@@ -9,10 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
-from PIL import Image
 
-from pipeline.plots.sheet import BLUE, GREEN, INK, ORANGE, Sheet, heading, new_axes, percent, styled
-from pipeline.thinning import thin
+from pipeline.plots.sheet import (
+    BLUE,
+    GREEN,
+    INK,
+    ORANGE,
+    Picture,
+    Sheet,
+    heading,
+    new_axes,
+    percent,
+    styled,
+)
+from pipeline.plots.thinning import thin
 
 _LINES: dict[str, dict[str, Any]] = {
     "out": {"color": ORANGE, "linestyle": (0, (4, 1.2))},
@@ -62,7 +72,7 @@ def _sheet(
 @styled
 def errors(
     trace: dict[str, np.ndarray], title: str, detail: str, rows: float, optimum: float | None
-) -> Image.Image:
+) -> Picture:
     steps = trace["iteration"]
     keys = tuple(key for key in _LINES if f"E_{key}" in trace)
     sparse = steps[-1] >= len(steps)

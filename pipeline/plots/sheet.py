@@ -3,9 +3,10 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
 import numpy as np
@@ -16,6 +17,7 @@ from matplotlib.font_manager import fontManager
 from PIL import Image, ImageDraw, ImageFont
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 # Okabe and Ito's colours, which stay apart for the colour-blind. Shapes and dashes differ too.
 BLUE, ORANGE, GREEN, PURPLE, INK = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#222222"
@@ -38,14 +40,16 @@ _STYLE: Any = {
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "grid.color": "#e4e4e4",
+    "pdf.fonttype": 42,  # journals refuse Type 3
+    "svg.hashsalt": "pocketline",  # the same picture makes the same file
     "text.parse_math": False,  # a class called $x_$ is text
 }
 warnings.filterwarnings("ignore", "Glyph .* missing from font", module="pipeline")
 
 
-def styled(draw: Callable[P, Image.Image]) -> Callable[P, Image.Image]:
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
     @wraps(draw)
-    def in_style(*args: P.args, **kwargs: P.kwargs) -> Image.Image:
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
         with matplotlib.rc_context(_STYLE):
             return draw(*args, **kwargs)
 
@@ -77,9 +81,26 @@ def percent(rate: float, _position: object = None) -> str:
     return f"{100 * rate:.3g}%"
 
 
-def render(figure: Any) -> Image.Image:
+@dataclass(frozen=True)
+class Picture:
+    image: Image.Image
+    figure: Figure
+    """It may be drawn on again for the next picture, so save this one first."""
+
+    @styled
+    def files(self, name: str, vector_formats: Sequence[str] = ()) -> dict[str, bytes]:
+        """Always a PNG, which is what MLflow and the report can show."""
+        files = {f"{name}.png": as_png(self.image)}
+        for kind in vector_formats:
+            out, undated = io.BytesIO(), {"CreationDate" if kind == "pdf" else "Date": None}
+            self.figure.savefig(out, format=kind, metadata=undated)
+            files[f"{name}.{kind}"] = out.getvalue()
+        return files
+
+
+def render(figure: Any) -> Picture:
     figure.canvas.draw()
-    return _pixels(figure)
+    return _picture(figure)
 
 
 class Sheet:
@@ -98,12 +119,12 @@ class Sheet:
             artist.remove()
         return self.ax
 
-    def render(self) -> Image.Image:
+    def render(self) -> Picture:
         self._figure.canvas.restore_region(self._background)
         added = [artist for artist in self.ax.get_children() if artist not in self._fixed]
         for artist in sorted(added, key=lambda artist: artist.zorder):
             self.ax.draw_artist(artist)
-        return _pixels(self._figure)
+        return _picture(self._figure)
 
 
 def as_png(picture: Image.Image) -> bytes:
@@ -119,16 +140,21 @@ def as_gif(frames: Sequence[Image.Image]) -> bytes:
     return out.getvalue()
 
 
-def montage(columns: Sequence[Sequence[Image.Image]], captions: Sequence[str]) -> Image.Image:
+def montage(
+    columns: Sequence[Sequence[Image.Image]], captions: Sequence[str], footer: Sequence[str]
+) -> Image.Image:
     (width, height), top = columns[0][0].size, 40 * any(captions)
-    page = Image.new("RGB", (width * len(columns), top + height * max(map(len, columns))), "white")
+    bottom = top + height * max(map(len, columns))
+    page = Image.new("RGB", (width * len(columns), bottom + 40 * len(footer)), "white")
     font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 22)
     for i, (column, caption) in enumerate(zip(columns, captions, strict=True)):
         ImageDraw.Draw(page).text((i * width + 100, 12), short(caption), INK, font)
         for j, picture in enumerate(column):
             page.paste(picture, (i * width, top + j * height))
+    for k, line in enumerate(footer):
+        ImageDraw.Draw(page).text((30, bottom + 40 * k), line, INK, font)
     return page
 
 
-def _pixels(figure: Any) -> Image.Image:
-    return Image.fromarray(np.asarray(figure.canvas.buffer_rgba())).convert("RGB")
+def _picture(figure: Any) -> Picture:
+    return Picture(Image.fromarray(np.asarray(figure.canvas.buffer_rgba())).convert("RGB"), figure)

@@ -2,19 +2,16 @@
 
 import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
-from PIL import Image
 
 from pipeline.plots import sheet
 from pipeline.plots.errors import floor_for, log_errors
-from pipeline.plots.sheet import BLUE, INK, ORANGE, percent, styled
+from pipeline.plots.sheet import BLUE, ORANGE, Picture, percent, styled
 
 Series = dict[str, tuple[list[float], list[float]]]
 
 
 @styled
-def against(
-    series: Series, axes: tuple[str, str], title: str, detail: str, rates: bool
-) -> Image.Image:
+def against(series: Series, axes: tuple[str, str], title: str, detail: str, rates: bool) -> Picture:
     """Lines over a logarithmic x axis. A series called "VC bound" is only drawn up to 1."""
     ax = sheet.new_axes(*axes)
     for k, (name, (x, y)) in enumerate(series.items()):
@@ -42,19 +39,26 @@ def against(
 
 
 @styled
-def versus(x: list[float], y: list[float], axes: tuple[str, str], title: str) -> Image.Image:
-    ax = sheet.new_axes(*axes)
-    top = max(*x, *y, 0.01) * 1.05
-    ax.plot([0, top], [0, top], color=INK, linestyle="--", lw=1)
-    ax.plot(x, y, "o", color=BLUE, alpha=0.8)
-    ax.xaxis.set_major_formatter(percent)
-    ax.yaxis.set_major_formatter(percent)
-    sheet.heading(ax, title, "One point for each pair. Below the diagonal, the y axis is better")
+def swept(
+    lines: dict[str, list[tuple[int, float]]], values: list[str], axes: tuple[str, str],
+    title: str, detail: str, rates: bool,
+) -> Picture:  # fmt: skip
+    """The values are evenly spaced, which suits words, zero and powers of ten alike."""
+    ax, every = sheet.new_axes(*axes), len(values) // 12 + 1
+    for k, (name, points) in enumerate(lines.items()):
+        look: dict = {"marker": sheet.SHAPES[k % 7], "color": sheet.PALETTE[k % 7]}
+        ax.plot(*np.transpose(points), lw=2, label=sheet.short(name, 60), **look)
+    ax.set_xticks(range(0, len(values), every), [sheet.short(v, 12) for v in values[::every]])
+    ax.margins(y=0.15)
+    if rates:
+        ax.yaxis.set_major_formatter(percent)
+    ax.legend(fontsize=11)
+    sheet.heading(ax, title, detail)
     return sheet.render(ax.figure)
 
 
 @styled
-def distributions(panels: dict[str, tuple[np.ndarray, float]]) -> Image.Image:
+def distributions(panels: dict[str, tuple[np.ndarray, float]]) -> Picture:
     """For each name, how a final error is spread over seeds, and the published figure."""
     rows = -(-len(panels) // 2)
     figure = sheet.new_figure(11, 3.4 * rows, layout="constrained")
@@ -73,4 +77,31 @@ def distributions(panels: dict[str, tuple[np.ndarray, float]]) -> Image.Image:
         ax.xaxis.set_major_formatter(percent)
         ax.yaxis.set_major_formatter(percent)
         ax.legend(loc="lower right", fontsize=11)
+    return sheet.render(figure)
+
+
+@styled
+def histograms(seeds: dict[str, np.ndarray], title: str, rates: bool) -> Picture:
+    """How each final figure is spread over the seeds, with its mean and its median."""
+    keys = [key for key in ("E_in", "E_out", "updates") if key in seeds and np.ptp(seeds[key])]
+    keys = keys or ["E_out"]
+    figure = sheet.new_figure(4.4 * len(keys) + 0.6, 4.4, layout="constrained")
+    figure.suptitle(f"{sheet.short(title, 30)}: {len(seeds['E_out']):,} seeds", weight="bold")
+    for k, key in enumerate(keys):
+        ax, values = figure.add_subplot(1, len(keys), k + 1), seeds[key]
+        spell = percent if rates and key != "updates" else lambda value, _=None: f"{value:,.4g}"
+        # Counts come in steps, and a bin that holds one step more than the next would stand out.
+        step = np.diff(np.unique(values)).min(initial=np.ptp(values) or 0.01)
+        width = step * max(1, np.ceil(np.ptp(values) / step / 40))
+        edges = np.arange(values.min() - step / 2, values.max() + width, width)
+        ax.hist(values, edges.tolist(), color=BLUE, alpha=0.6)
+        for name, value, style in (
+            ("mean", values.mean(), "-"),
+            ("median", np.median(values), "--"),
+        ):
+            ax.axvline(value, color=ORANGE, linestyle=style, lw=2, label=f"{name} {spell(value)}")
+        ax.set(xlabel=key, ylabel="" if k else "seeds")
+        ax.xaxis.set_major_formatter(spell)
+        ax.locator_params(nbins=5)
+        ax.legend(fontsize=11)
     return sheet.render(figure)

@@ -1,1 +1,1 @@
-"""`pocketline report`: the runs in the store as one CSV file and one HTML page."""
+"""Tables and pictures in, a page out."""

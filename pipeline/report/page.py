@@ -1,171 +1,181 @@
 """The HTML page. Its pictures are inside it, so it needs no network and no other file."""
 
 import base64
-from collections.abc import Callable
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import mean
-from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
+from pipeline.analysis import sweeps
+from pipeline.analysis.leaderboard import Leaderboard, Standing, by_pair
+from pipeline.analysis.setups import Setup, spelled
 from pipeline.plots import studies
-from pipeline.plots.sheet import as_png
-from pipeline.report import grouping
-from pipeline.report.grouping import Setup
-from pipeline.runs import common
+from pipeline.report import tables
+from pipeline.report.tables import Table
 
-if TYPE_CHECKING:
-    from pipeline.tracking.reading import Logged
-
-MOST_PICTURED = 200
-MOST_RIVALS = 12
-MOST_SETUPS = 300
-Fetch = Callable[[str, str], Path | None]
+MOST_PICTURES = 240
+HARDEST = 10
+SIDE_BY_SIDE = 6
+"""Setups in a table of pairs, or in one pair's pictures; and lines in one chart."""
 
 
-def render(runs: list["Logged"], fetch: Fetch) -> str:
-    everything = grouping.setups_of(runs)
-    setups = everything[:MOST_SETUPS]
-    groups = grouping.grouped(setups, "shared")
-    usual = _undisputed([setup.settings for setup in setups])
-    allowance = max(2, MOST_PICTURED // len(groups))
-    rivals = sorted(grouping.rivals(setups), key=lambda rival: -rival[0].amount)
+@dataclass(frozen=True)
+class Figure:
+    source: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    caption: str
+    rows: list[str]
+    columns: list[str]
+    cells: dict[tuple[str, str], float]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    settings: str
+    leaderboard: Table
+    hardest: Table | None
+    charts: list[Figure]
+    heat_maps: list[HeatMap]
+    pair_by_pair: list[Table]
+    pictures: dict[str, list[Figure]]
+    unpictured: int
+
+
+def render(boards: list[Leaderboard], scope: str) -> str:
+    """`scope` says which runs these are."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    return environment.get_template("report.html").render(
-        count=len(runs),
-        left_out=len(everything) - len(setups),
-        sections=[_section(group, usual, allowance, fetch) for group in groups],
-        duels=[_duel(*rival, usual) for rival in rivals[:MOST_RIVALS]],
-        more_duels=max(0, len(rivals) - MOST_RIVALS),
+    sections = [_section(board, max(6, MOST_PICTURES // len(boards))) for board in boards]
+    return environment.get_template("report.html").render(scope=scope, sections=sections)
+
+
+def _section(board: Leaderboard, allowance: int) -> Section:
+    group, leading = board.group, _leading(board)
+    errors = [setup.values() for setup in leading]
+    pairs = sorted(
+        {pair for setup in group.setups for pair in setup.by_pair},
+        key=lambda pair: (-mean([e[pair] for e in errors if pair in e] or [0]), pair),
     )
-
-
-def _section(
-    setups: list[Setup], usual: dict[str, str], allowance: int, fetch: Fetch
-) -> dict[str, Any]:
-    shared = setups[0].shared
-    rates = next(iter(setups[0].by_pair.values()))[0].tags["error_measure"] == "classification"
-    alike = _undisputed([setup.learner for setup in setups])
-    alike.pop("model", None)
-    # With train_size or a random transform the rows differ by seed, and so would the optimum.
-    same_rows = shared["train_size"] == "none" and shared["transform"] != "fourier"
-    optima = grouping.optima(setups) if same_rows else {}
-
-    def name(setup: Setup) -> str:
-        return " ".join(
-            [
-                setup.learner["model"],
-                _spell(setup.learner, alike | {"model": setup.learner["model"]}),
+    pictures: dict[str, list[Figure]] = {}
+    for pair in pairs:
+        if sum(map(len, pictures.values())) < allowance:
+            having = [s for s in leading if pair in s.by_pair] or [
+                s for s in group.setups if pair in s.by_pair
             ]
-        ).strip()
-
-    def row(setup: Setup) -> dict[str, Any]:
-        e_in, e_out = setup.errors("E_in"), setup.errors()
-        gaps = setup.errors("above_optimum") | {
-            p: e_in[p] - optima[p] for p in e_in.keys() & optima
-        }
-        return {
-            "name": name(setup),
-            "budget": _spell(setup.budget, {}),
-            "pairs": len(e_out),
-            "e_in": mean(e_in.values()),
-            "e_out": mean(e_out.values()),
-            "gap": mean(gaps.values()) if len(gaps) == len(e_in) else None,
-            "hardest": sorted(e_out.items(), key=lambda item: -item[1])[:5],
-            "heat": _heat_map(e_out),
-        }
-
-    learners = grouping.grouped(setups, "learner")
-    curves = {name(group[0]): grouping.by_budget(group) for group in learners}
-    series = {f"{key}, {n} pairs": (x, y) for key, (x, y, n) in curves.items() if n}
-    axes = ("iteration budget", "mean E_out")
-    budgets = series and studies.against(
-        series, axes, "Error against budget", "Means over the same pairs at each budget", rates
-    )
-
-    longest = [max(group, key=lambda s: (len(s.by_pair), s.amount)) for group in learners]
-    shown = sorted(
-        ((pair, name(setup), runs[0]) for setup in longest for pair, runs in setup.by_pair.items()),
-        key=lambda item: item[:2],
-    )
-    plots: dict[str, list[dict[str, str]]] = {}
-    for pair, label, run in shown[:allowance]:
-        for artifact in ("boundary.png", "errors.png") if rates else ("fit.png",):
-            if file := fetch(run.run_id, artifact):
-                picture = {
-                    "alt": f"{pair} {label}: {artifact}",
-                    "source": _inline(file.read_bytes()),
-                }
-                plots.setdefault(pair, []).append(picture)
-    return {
-        "title": f"{shared['data']} {_spell(shared, usual | {'data': shared['data']})}",
-        "settings": _spell(shared | alike, {}),
-        "rates": rates,
-        "rows": [row(setup) for setup in setups],
-        "budgets": _picture(budgets) if budgets else None,
-        "plots": plots,
-        "unpictured": max(0, len(shown) - allowance),
-    }
-
-
-def _duel(a: Setup, b: Setup, usual: dict[str, str]) -> dict[str, Any]:
-    """The pairs that gain most from b's choice over a's."""
-    both = common([a.settings, b.settings])
-    before, after = a.errors(), b.errors()
-    pairs = sorted(before.keys() & after.keys(), key=lambda p: (after[p] - before[p], p))
-    first, second = (_spell(s.settings, usual | both) for s in (a, b))
-    axes = (f"E_out, {first}", f"E_out, {second}")
-    title = f"{second} against {first}"
-
-    def apart(pair: str) -> bool:
-        lows, highs = (
-            [s.value(pair, end) or 0 for s in (a, b)] for end in ("E_out_low", "E_out_high")
-        )
-        return max(lows) > min(highs)
-
-    return {
-        "title": title,
-        "context": f"{a.shared['data']} {_spell(both, usual | {'data': a.shared['data']})}",
-        "names": (first, second),
-        "better": sum(after[p] < before[p] for p in pairs),
-        "worse": sum(after[p] > before[p] for p in pairs),
-        "rows": [(pair, before[pair], after[pair], apart(pair)) for pair in pairs],
-        "picture": _picture(
-            studies.versus([before[p] for p in pairs], [after[p] for p in pairs], axes, title)
+            pictures[pair] = [f for setup in having[:SIDE_BY_SIDE] for f in _pictures(setup, pair)]
+    return Section(
+        title=group.title,
+        settings=spelled(
+            {k: v for k, v in group.shared.items() if v != "none" and k != "data_digest"}
         ),
-    }
+        leaderboard=tables.table(board),
+        hardest=_hardest(pairs, leading, group.rates) if len(pairs) > 1 else None,
+        charts=[chart for each in sweeps.swept(group) for chart in _charts(each, group.rates)],
+        heat_maps=[m for s in board.standings if (m := _heat_map(s.setup))],
+        pair_by_pair=[_pair_by_pair(s, board) for s in board.standings if s.counted == "pairs"],
+        pictures=pictures,
+        unpictured=len(pairs) - len(pictures),
+    )
 
 
-def _heat_map(errors: dict[str, float]) -> dict[str, Any] | None:
+def _leading(board: Leaderboard) -> list[Setup]:
+    """The baseline, one setup of each other model, and then the rest, as far as there is room."""
+    setups = [standing.setup for standing in board.standings]
+    like = {s.model: s for s in reversed(setups) if s.telling == board.baseline.telling}
+    firsts = {s.model: like.get(s.model, s) for s in reversed(setups)}
+    return list(dict.fromkeys([board.baseline, *reversed(firsts.values()), *setups]))[:SIDE_BY_SIDE]
+
+
+def _hardest(pairs: list[str], setups: list[Setup], rates: bool) -> Table:
+    columns = {setup.label: setup.values() for setup in setups}
+    if optimum := {p: e for setup in setups for p, e in setup.values("E_in_optimum").items()}:
+        columns["least possible E_in"] = optimum
+    rows = [
+        [pair, *(tables.error(e[pair], rates) if pair in e else "" for e in columns.values())]
+        for pair in pairs[:HARDEST]
+    ]
+    return Table("", ["pair", *columns], rows, [])
+
+
+def _pair_by_pair(standing: Standing, board: Leaderboard) -> Table:
+    ours, theirs = standing.setup.values(), board.baseline.values()
+    ps = by_pair(standing.setup, board.baseline, standing.pairs)
+    rows = [
+        [
+            pair,
+            tables.error(ours[pair]),
+            tables.error(theirs[pair]),
+            tables.signed(ours[pair] - theirs[pair]),
+            tables.p_text(ps[pair]) if ps else "",
+        ]
+        for pair in sorted(standing.pairs, key=lambda pair: ours[pair] - theirs[pair])
+    ]
+    title = f"{standing.setup.label}: lower on {standing.wins} pairs, higher on {standing.losses}"
+    return Table(title, ["pair", "E_out", "the baseline's", "difference", "p"], rows, [])
+
+
+def _charts(swept: sweeps.Swept, rates: bool) -> Iterator[Figure]:
+    """The error that a setting may be chosen by comes first."""
+    over = (
+        f"Means over {len(swept.pairs)} pairs"
+        if len(swept.pairs) > 1
+        else swept.pairs[0].strip("–")
+    )
+    note = f"; {swept.left_out} with fewer pairs left out" * bool(swept.left_out)
+    metrics = ["E_cv", "E_val", *["E_in"] * (swept.key == "train_size"), "E_out"]
+    for metric in metrics:
+        lines = list(swept.means(metric).items())
+        for first in range(0, len(lines), SIDE_BY_SIDE):
+            some, title = dict(lines[first : first + SIDE_BY_SIDE]), f"{metric} against {swept.key}"
+            picture = studies.swept(
+                some, swept.values, (swept.key, metric), title, over + note, rates
+            )
+            yield Figure(_inline(picture.image), f"{title}. {over}{note}")
+
+
+def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
+    run = min(setup.by_pair[pair], key=lambda run: run.seeds[0])
+    seeds = sum(len(run.seeds) for run in setup.by_pair[pair])
+    one = f", seed {run.seeds[0]} alone, of {seeds:,}" * (seeds > 1)
+    names = {"confusion": one, "misclassified": one} if pair == "all" else {}
+    names |= {"boundary": one, "fit": one, "errors": one * (len(setup.by_pair[pair]) > 1)}
+    names |= {"selection": ""} if "selected" in run.tags else {}
+    for name, whose in names.items():
+        if (name == "fit") == (run.tags.get("error_measure") == "squared") or name == "selection":
+            if file := run.file(f"{name}.png"):
+                confused = f". Most confused: {run.tags.get('most_confused')}" * (
+                    name == "confusion"
+                )
+                with Image.open(file) as picture:
+                    yield Figure(_inline(picture), f"{setup.label}{whose}: {name}{confused}")
+
+
+def _heat_map(setup: Setup) -> HeatMap | None:
     cells = {}
-    for pair, error in errors.items():
+    for pair, error in setup.values().items():
         sides = pair.split(" v ", 1) if " v " in pair else pair.split("v", 1)
         if len(sides) == 2:
             cells[sides[0], sides[1]] = error
     if not 1 < len(cells) <= 1000:
         return None
-    rows, columns = (
-        sorted({key[side] for key in cells}, key=lambda c: (len(c), c)) for side in (0, 1)
-    )
-    return {"rows": rows, "columns": columns, "cells": cells, "top": max(*cells.values(), 1e-9)}
+    in_order = partial(sorted, key=lambda name: (len(name), name))
+    rows, columns = (in_order({key[side] for key in cells}) for side in (0, 1))
+    return HeatMap(setup.label, rows, columns, cells)
 
 
-def _undisputed(settings: list[dict[str, str]]) -> dict[str, str]:
-    """The settings that have one value wherever they apply, and so tell nothing apart."""
-    merged = {key: value for some in settings for key, value in some.items()}
-    return common([merged | some for some in settings])
-
-
-def _spell(settings: dict[str, str], known: dict[str, str]) -> str:
-    return " ".join(f"{key}={value}" for key, value in settings.items() if known.get(key) != value)
-
-
-def _picture(image: Image.Image) -> str:
-    return _inline(as_png(image))
-
-
-def _inline(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def _inline(picture: Image.Image) -> str:
+    """A plot has few colours, and with a palette it takes a fifth of the space."""
+    out = io.BytesIO()
+    picture.convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(out, "png")
+    return "data:image/png;base64," + base64.b64encode(out.getvalue()).decode()

@@ -1,17 +1,4 @@
-"""The kinds of run. Each is a module with the same two functions.
+"""A learner on a sample: its curves, its figures and its model.
 
-`train(sample, learner, options, budgets, seed)` sees training rows only and returns plain arrays.
-`evaluate(trained, sample, splits, learner, budgets)` returns an `Outcome` for each budget.
+This folder and all that it uses is the shared core, which is part of every run's identity.
 """
-
-from types import ModuleType
-
-from pipeline.tasks import binary, multiclass, real, reference
-
-
-def task_for(learner: ModuleType, task: str, has_classes: bool) -> ModuleType:
-    if not has_classes:
-        return real
-    if hasattr(learner, "fit"):
-        return reference
-    return binary if task == "pairs" else multiclass

@@ -1,64 +1,81 @@
 """Two classes and a linear learner: errors at every iteration."""
 
+from dataclasses import dataclass
 from functools import partial
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
-from pipeline.folders import Arrays
 from pipeline.learners.budget import Budget
-from pipeline.learners.history import History, Steps, Walk, curve, weights_at
+from pipeline.learners.classes import Voting
+from pipeline.learners.contract import Linear
+from pipeline.learners.history import History
 from pipeline.learners.points import Points
-from pipeline.tasks.outcome import SUFFIXES, Outcome
-from pipeline.tasks.sample import Prepared, Sample
+from pipeline.learners.problem import Problem
+from pipeline.storage.fitted import Fitted
+from pipeline.storage.folders import Arrays
+from pipeline.tasks.contract import FRAMES, Outcome, linear
+from pipeline.tasks.sample import Sample
+
+LOSS_STEPS = np.r_[:1000, np.outer(10 ** np.arange(2, 7), np.arange(10, 100)).ravel()]
+"""The loss costs fifty times what a count does, so a long run has it at ever fewer iterations."""
 
 
-def train(
-    sample: Sample, learner: ModuleType, options: dict[str, Any], budgets: list[Budget], seed: int
-) -> Arrays:
-    """One history serves every budget, because a short run is the start of a long one."""
-    problem = sample.problem(max(b.iterations_for(len(sample.train)) for b in budgets), seed)
-    history = learner.learn(problem, **options)
-    fields = {key: np.asarray(value) for key, value in vars(history).items()}
-    return fields | {"mistakes": problem.mistakes(history)}
+@dataclass(frozen=True)
+class Binary:
+    learner: Linear
+
+    def voting(self, sample: Sample) -> Voting:
+        return "ovo"
+
+    def solve(self, sample: Sample, budgets: list[Budget]) -> list[Fitted]:
+        problem, history = self._learn(sample, budgets)
+        limits = [budget.iterations_for(len(sample.train)) for budget in budgets]
+        return [linear(history.weights_at(problem.points, [limit])) for limit in limits]
+
+    def train(self, sample: Sample, budgets: list[Budget]) -> Arrays:
+        problem, history = self._learn(sample, budgets)
+        return history.as_arrays() | {"mistakes": problem.mistakes(history)}
+
+    def evaluate(self, trained: Arrays, sample: Sample, budgets: list[Budget]) -> list[Outcome]:
+        history = History.from_arrays({k: v for k, v in trained.items() if k != "mistakes"})
+        train, splits = sample.train.points, sample.splits
+        curves = {"E_in": trained["mistakes"] / len(train)}
+        for suffix, rows in splits.items():
+            if suffix != "in":
+                mistakes = history.curve(train, rows.points.mistakes, len(rows))
+                curves[f"E_{suffix}"] = mistakes / len(rows)
+
+        def within(limit: int) -> Outcome:
+            end = min(limit, history.iterations)
+            own = {key: values[: end + 1] for key, values in curves.items()}
+            if self.learner.probability:
+                steps = np.append(LOSS_STEPS[end > LOSS_STEPS], end)
+                W = history.weights_at(train, steps)
+                for suffix, rows in splits.items():
+                    loss = own[f"cross_entropy_{suffix}"] = np.full(end + 1, np.nan)
+                    loss[steps] = self._cross_entropy(rows.points, W)
+            return Outcome(
+                np.arange(end + 1),
+                own,
+                bool(history.converged and history.iterations <= limit),
+                linear(history.weights_at(train, [end])),
+                {"updates": int(history.updates.searchsorted(end, "right"))},
+                partial(_snapshots, history, train, end),
+            )
+
+        return [within(budget.iterations_for(len(train))) for budget in budgets]
+
+    def _learn(self, sample: Sample, budgets: list[Budget]) -> tuple[Problem, History]:
+        problem = sample.problem(max(b.iterations_for(len(sample.train)) for b in budgets))
+        return problem, self.learner.learn(problem)
+
+    def _cross_entropy(self, points: Points, W: np.ndarray) -> list[float]:
+        """The mean of −ln P(y | x), where P(y | x) is the probability of the signal y·(w·x)."""
+        assert self.learner.probability
+        Z, least = points.X * points.y[:, None], np.finfo(float).tiny
+        return [-np.log(np.maximum(self.learner.probability(Z @ w), least)).mean() for w in W]
 
 
-def evaluate(
-    trained: Arrays,
-    sample: Sample,
-    splits: dict[str, Prepared],
-    learner: ModuleType,
-    budgets: list[Budget],
-) -> list[Outcome]:
-    fields: Any = {k: v if v.ndim else v.item() for k, v in trained.items() if k != "mistakes"}
-    history: History = Walk(**fields) if "used" in fields else Steps(**fields)
-    train = sample.train.points
-
-    curves = {}
-    for split, rows in splits.items():
-        if split == "train":
-            mistakes = trained["mistakes"]
-        else:
-            mistakes = curve(history, train, rows.points.mistakes, len(rows))
-        curves[f"E_{SUFFIXES[split]}"] = mistakes / len(rows)
-    if hasattr(learner, "probability"):
-        for split, rows in splits.items():
-            loss = curve(history, train, partial(_cross_entropy, rows.points), len(rows))
-            curves[f"cross_entropy_{SUFFIXES[split]}"] = loss
-
-    def within(limit: int) -> Outcome:
-        end = min(limit, history.iterations) + 1
-        return Outcome(
-            np.arange(end),
-            {key: values[:end] for key, values in curves.items()},
-            history.converged and history.iterations <= limit,
-            lambda step: {"w": weights_at(history, train, [step])},
-        )
-
-    return [within(budget.iterations_for(len(train))) for budget in budgets]
-
-
-def _cross_entropy(points: Points, W: np.ndarray) -> np.ndarray:
-    Z = points.X * points.y[:, None]
-    return np.array([np.logaddexp(0, -Z @ w).mean() for w in W])
+def _snapshots(history: History, train: Points, end: int) -> Arrays:
+    steps = np.unique((np.geomspace(end + 1, 1, FRAMES) - 1).round().astype(int))
+    return {"steps": steps, "weights": history.weights_at(train, steps)[:, None]}

@@ -1,12 +1,13 @@
 """Where the runs are kept."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from pipeline.errors import PocketlineError, redact
-from pipeline.workspace import Workspace
+from pipeline.storage.workspace import Workspace
 
 _SQLITE = "sqlite:///"
 
@@ -19,7 +20,7 @@ class Address:
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Address":
-        uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+        uri = re.sub(r"^sqlite\+\w+:", "sqlite:", os.environ.get("MLFLOW_TRACKING_URI", ""))
         if uri and not uri.startswith(_SQLITE):
             if ("://" not in uri and uri != "databricks") or uri.startswith("file:"):
                 raise PocketlineError(

@@ -1,54 +1,60 @@
-"""A run's model as an MLflow model that loads without Pocketline installed."""
+"""A run's model as an MLflow model that loads without Pocketline, or the project, at hand."""
 
 import shutil
 import tempfile
 import warnings
-from importlib.metadata import version
 from pathlib import Path
 
 import mlflow.pyfunc
 import numpy as np
+import yaml
 from mlflow import MlflowClient
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema, TensorSpec
 
-from pipeline import model as models
-from pipeline.components import find
-from pipeline.digests import PACKAGE
+from pipeline.analysis.results import RECORD
+from pipeline.config import model as models
+from pipeline.datasets import dataset
+from pipeline.storage import folders, versions
+from pipeline.storage.package import PACKAGE
 
-_REQUIREMENTS = [
-    "mlflow",
-    "numpy",
-    "numba",
-    "scipy",
-    "pandas",
-    "pillow",
-    "pyarrow",
-    "annotated-types",
-]
+_REQUIREMENTS = ["mlflow", "pandas", "PIL", "pyarrow", "annotated_types", "yaml", "skops"]
+"""Beside those that the run itself recorded."""
 
 
-def log_model(client: MlflowClient, run_id: str, folder: Path) -> None:
-    model = models.Model.load(folder / models.FILE)
-    needs = _REQUIREMENTS + getattr(find("model", model.learner), "REQUIREMENTS", [])
+def log_model(client: MlflowClient, run_id: str, folder: Path, own_code: dict[str, str]) -> str:
+    """Returns its URI."""
+    about, _ = models.read(folder / models.FILE)
+    recorded = folders.read_json(folder / RECORD)["tags"]["versions"].split(", ")
+    needs = versions.of(_REQUIREMENTS) | dict(item.split(" ", 1) for item in recorded)
+    pins = [
+        f"{name}=={version.partition('+')[0]}"
+        for name, version in needs.items()
+        if name not in ("python", "device", "pocketline")
+    ]
     # MLflow warns that it cannot guess a signature, although it is given one.
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        code = Path(scratch, PACKAGE.name)
+        code, project = Path(scratch, PACKAGE.name), Path(scratch, "project")
         shutil.copytree(PACKAGE, code, ignore=shutil.ignore_patterns("__pycache__", "conf"))
+        # As a project of its own, which declares just what the model is made of.
+        declared = {key: about[key] for key in ("features", "transform")}
+        declared["model"] = {about["model"]["name"]: about["model"]}
+        files = own_code | {"conf/config.yaml": yaml.safe_dump(declared)}
+        folders.write(project, {name: text.encode() for name, text in files.items()})
         mlflow.pyfunc.save_model(
             Path(scratch, "model"),
             python_model=str(PACKAGE / "tracking/served.py"),
-            artifacts={"model": str(folder / models.FILE)},
+            artifacts={"model": str(folder / models.FILE), "project": str(project)},
             code_paths=[str(code)],
-            signature=_signature(model),
-            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in needs],
+            signature=_signature(dataset.Schema(**about["schema"])),
+            pip_requirements=pins,
             metadata={"pocketline_format": models.FORMAT},
         )
         client.log_artifacts(run_id, str(Path(scratch, "model")), "model")
+    return f"runs:/{run_id}/model"
 
 
-def _signature(model: models.Model) -> ModelSignature:
-    schema = model.schema
+def _signature(schema: dataset.Schema) -> ModelSignature:
     if schema.side:
         inputs = Schema([TensorSpec(np.dtype(float), (-1, schema.side**2))])
     else:
@@ -56,4 +62,4 @@ def _signature(model: models.Model) -> ModelSignature:
             name: "string" if name in schema.categories else "double" for name in schema.columns
         }
         inputs = Schema([ColSpec(kind, name) for name, kind in kinds.items()])
-    return ModelSignature(inputs, Schema([ColSpec("string" if model.classes else "double")]))
+    return ModelSignature(inputs, Schema([ColSpec("string" if schema.classes else "double")]))

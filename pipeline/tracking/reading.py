@@ -1,54 +1,70 @@
-"""Reading runs back from the store, for `report` and `predict`."""
+"""Reading runs back from the store."""
 
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
-from pipeline import model, terminal
+from pipeline.analysis.records import Record, current
 from pipeline.errors import PocketlineError, suggest
+from pipeline.storage.workspace import Workspace
 from pipeline.tracking.address import Address
 from pipeline.tracking.store import Store
-from pipeline.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Logged:
-    run_id: str
-    name: str
-    experiment: str
-    params: dict[str, str]
-    metrics: dict[str, float]
-    tags: dict[str, str]
 
 
 class Reader:
-    def __init__(self, store: Store, scratch: str) -> None:
-        self._store, self._scratch = store, scratch
+    def __init__(self, store: Store, scratch: Path) -> None:
+        self.store, self._scratch = store, scratch
+        self.file = cache(self._download)
 
-    def runs(self, experiment: str | None = None, condition: str = "") -> Iterator[Logged]:
-        """Pocketline's finished runs, the newest first."""
-        names = self._store.experiments()
+    def runs(self, experiment: str | None = None, condition: str = "") -> list[Record]:
+        """Pocketline's finished runs, the last asked for first."""
+        names = self.store.experiments()
         chosen = [key for key, name in names.items() if experiment in (None, name)]
         if not chosen:
             remedy = suggest(experiment, names.values())
             raise PocketlineError(f"There is no experiment called {experiment!r}. {remedy}")
-        for run in self._store.search(chosen, condition):
+        records = []
+        for run in self.store.search(chosen, condition):
             info, data = run.info, run.data
-            if info.status == "FINISHED" and "fingerprint" in data.tags:
-                where = names[info.experiment_id]
-                yield Logged(
-                    info.run_id, info.run_name, where, data.params, data.metrics, data.tags
-                )
+            if info.status == "FINISHED" and "fingerprint" in data.tags and "E_out" in data.metrics:
+                asked = data.tags.get("asked", "")
+                when = int(asked) if asked.isdecimal() else info.start_time * 10**6
+                records.append(
+                    Record(
+                        info.run_id, info.run_name, names[info.experiment_id], data.params,
+                        data.metrics, data.tags, when, partial(self.file, info.run_id),
+                    )
+                )  # fmt: skip
+        return sorted(records, key=lambda record: -record.asked)
 
-    def artifact(self, run_id: str, name: str) -> Path | None:
-        """A copy that lasts until the next artifact of this name is fetched."""
+    def current(self, experiment: str | None, condition: str) -> list[Record]:
+        """Those that no newer code has repeated. There is at least one."""
+        if not (records := current(self.runs(experiment, condition))):
+            raise PocketlineError("No finished run matches. Widen --filter or --experiment.")
+        return records
+
+    def named(self, run: str) -> list[Record]:
+        """The run with this id, or those with this name."""
+        # A name is compared here, never put into a query.
+        condition = f"attributes.run_id = '{run}'" if re.fullmatch("[0-9a-f]{32}", run) else ""
+        records = self.runs(condition=condition)
+        if not (found := [record for record in records if run in (record.run_id, record.name)]):
+            names = dict.fromkeys(record.name for record in records)
+            raise PocketlineError(
+                f"No finished run or folder is called {run!r}. {suggest(run, names)}"
+            )
+        return found
+
+    def _download(self, run_id: str, name: str) -> Path | None:
+        """A copy that lasts as long as the reader."""
+        (folder := self._scratch / run_id).mkdir(exist_ok=True)
         try:
-            return Path(self._store.client.download_artifacts(run_id, name, self._scratch))
+            return Path(self.store.client.download_artifacts(run_id, name, str(folder)))
         except (MlflowException, FileNotFoundError):
             return None
 
@@ -58,34 +74,13 @@ def reading(workspace: Workspace) -> Iterator[Reader]:
     address = Address.of(workspace)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            yield Reader(Store.existing(address), scratch)
+            yield Reader(Store(address, create=False), Path(scratch))
     except MlflowException as error:
         if error.error_code == "INVALID_PARAMETER_VALUE":
             raise PocketlineError(
                 "Cannot read that filter. Write it as in MLflow's search box, such as "
                 "\"params.model = 'pocket' and metrics.E_out < 0.1\"."
-            ) from None
-        raise PocketlineError(f"Cannot read the runs in {address}: {error.message[:600]}") from None
-
-
-def load_model(workspace: Workspace, run: str) -> model.Model:
-    """The model of the run with this id, or of the newest run with this name."""
-    with reading(workspace) as reader:
-        # A name is compared here, never put into a query.
-        condition = f"attributes.run_id = '{run}'" if re.fullmatch("[0-9a-f]{32}", run) else ""
-        names = {}
-        for found in reader.runs(condition=condition):
-            if run in (found.run_id, found.name):
-                break
-            names[found.name] = True
-        else:
-            raise PocketlineError(
-                f"No finished run or folder is called {run!r}. {suggest(run, names)}"
-            )
-        if not (file := reader.artifact(found.run_id, model.FILE)):
-            raise PocketlineError(
-                f"Run {run} has lost its model. Repeat it: {found.tags['command']}"
-            )
-        if run != found.run_id:
-            terminal.aside(f"Using the newest run of that name: {found.tags['command']}")
-        return model.Model.load(file)
+            ) from error
+        raise PocketlineError(
+            f"Cannot read the runs in {address}: {error.message[:600]}"
+        ) from error

@@ -6,15 +6,15 @@ import numpy as np
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
+from pipeline.config.model import Model
 from pipeline.datasets.table import encode
-from pipeline.model import Model
 
 
 class Served(PythonModel):
     _skip_type_hint_validation = True
 
     def load_context(self, context: Any) -> None:
-        self.model = Model.load(context.artifacts["model"])
+        self.model = Model.load(context.artifacts["model"], context.artifacts["project"])
 
     def predict(self, context: Any, model_input: Any, params: Any = None) -> np.ndarray:
         is_image = self.model.schema.side > 0

@@ -2,42 +2,48 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from pipeline.errors import PocketlineError
-from pipeline.tracking import local
+from pipeline.tracking import database
 from pipeline.tracking.address import Address
 
 PAGE = 1000
 
 
+class NoRuns(PocketlineError):
+    """The store has not been made yet."""
+
+
 class Store:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, create: bool = True) -> None:
         self.address = address
-        with self.lock("store"):
-            if address.database:
-                local.prepare(address, address.database)
-            try:
+        try:
+            if not (address.is_server or database.holds_a_store(address) or create):
+                raise NoRuns(f"There are no runs yet in {address}. Run `pocketline` first.")
+            with self.lock("store"):
+                if address.database:
+                    database.prepare(address, address.database)
                 self.client = MlflowClient(address.uri)
-            except (MlflowException, SQLAlchemyError, ImportError) as error:
-                raise PocketlineError(
-                    f"Cannot open {address}: {error}. Check MLFLOW_TRACKING_URI, and that its "
-                    "database is running and its driver installed."
-                ) from None
+        except (MlflowException, SQLAlchemyError, ImportError, ValueError) as error:
+            raise PocketlineError(
+                f"Cannot open {address}: {error}. Check MLFLOW_TRACKING_URI, and that its "
+                "database is running and its driver installed."
+            ) from error
 
-    @classmethod
-    def existing(cls, address: Address) -> "Store":
-        if address.is_absent:
-            raise PocketlineError(f"There are no runs yet in {address}. Run `pocketline` first.")
-        return cls(address)
+    def answers(self) -> bool:
+        try:
+            self.client.search_experiments(max_results=1)
+        except Exception:
+            return False
+        return True
 
-    def lock(self, name: str) -> Any:
+    def lock(self, name: str) -> BaseFileLock:
         """The system frees it when its holder dies, so whoever gets it knows that none is alive."""
         (self.address.folder / "locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.address.folder / "locks" / name)
@@ -62,7 +68,7 @@ class Store:
                 )
                 self.client.delete_experiment(old.experiment_id)
             tags = {"mlflow.experimentKind": "custom_model_development"}
-            tags |= {local.OURS: "true"} if self.address.database else {}
+            tags |= {database.OURS: "true"} if self.address.database else {}
             location = None if self.address.is_server else self.address.artifacts
             try:
                 return self.client.create_experiment(name, location, tags)

@@ -1,73 +1,52 @@
-"""The tracker's process: requests on standard input, answers on standard output, a line each."""
+"""The logging process: calls come on standard input, and their results go to standard output."""
 
 import gc
-import json
 import os
+import pickle
 import queue
 import signal
 import threading
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
 
-from pipeline.errors import explain
-from pipeline.tracking.address import Address
+from pipeline.errors import PocketlineError, explain, traceback_of
 
 
 def serve() -> None:
     # It ends when its parent does, between two runs, so that a signal leaves none half-written.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # a library's print must not be taken for an answer
-    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
-    busy = threading.Lock()
-    orphaned = threading.Event()
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a library's print must not be taken for a reply
+    gc.disable()  # the import makes a million objects and no garbage
+    # Before any thread reads standard input, which can hang this import on Windows.
+    import pipeline.tracking.logger  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
+    calls: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+    busy, orphaned = threading.Lock(), threading.Event()
 
     def listen() -> None:
-        with os.fdopen(os.dup(0)) as lines:
-            for line in lines:
-                requests.put(line)
+        with os.fdopen(os.dup(0), "rb") as requests, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                calls.put(pickle.load(requests))
         orphaned.set()
         with busy:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    gc.disable()  # the import makes a million objects and no garbage
-    from pipeline.tracking.logbook import Logbook
-    from pipeline.tracking.store import Store
-
-    logbook, failure = None, "no store is open"
     while True:
-        method, arguments = json.loads(requests.get())
+        call = calls.get()
         with busy:
             if orphaned.is_set():
                 os._exit(0)
             try:
-                value = None
-                if method == "open":
-                    logbook = None
-                    logbook = Logbook(Store(Address(arguments[0], Path(arguments[1]))))
-                    gc.freeze()
-                    gc.enable()
-                elif logbook:
-                    value = getattr(logbook, method)(*arguments)
+                reply = call()
             except Exception as error:
-                failure = explain(error)
-                # A store that cannot even be asked is not tried again for each run that is left.
-                if logbook and not _answers(logbook.store):
-                    logbook = None
-                reply: dict[str, Any] = {"error": failure}
-            else:
-                reply = {"value": value} if logbook else {"error": failure}
+                reply = PocketlineError(explain(error)[:600] + traceback_of(error))
         try:
-            print(json.dumps(reply), file=answers, flush=True)
+            pickle.dump(reply, replies)
+            replies.flush()
         except BrokenPipeError:
             os._exit(0)
-
-
-def _answers(store: Any) -> bool:
-    try:
-        store.client.search_experiments(max_results=1)
-    except Exception:
-        return False
-    return True

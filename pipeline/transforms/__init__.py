@@ -1,5 +1,1 @@
-"""Nonlinear transforms z = Φ(x).
-
-Each `transform=NAME` is a module here with `width(features, **options)`, the number of columns
-that it makes; `fit(X, seed, **options)`, the arrays that fix it; and `apply(X, arrays)`.
-"""
+"""Nonlinear transforms z = Φ(x). `contract.py` says how to write one."""

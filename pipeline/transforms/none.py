@@ -2,6 +2,8 @@
 
 import numpy as np
 
+LEARNS = False
+
 
 def width(features: int) -> int:
     return features
@@ -13,3 +15,7 @@ def fit(X: np.ndarray, seed: int) -> dict[str, np.ndarray]:
 
 def apply(X: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarray:
     return X
+
+
+def terms(names: list[str], arrays: dict[str, np.ndarray]) -> list[str]:
+    return names

@@ -7,6 +7,8 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Interval
 
+LEARNS = False
+
 
 def width(features: int, *, degree: int) -> int:
     return math.comb(features + degree, degree) - 1
@@ -27,3 +29,7 @@ def apply(X: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarray:
     for factor in others:
         Z *= columns[factor]
     return Z.T
+
+
+def terms(names: list[str], arrays: dict[str, np.ndarray]) -> list[str]:
+    return ["·".join(names[j - 1] for j in factors if j) for factors in arrays["factors"]]

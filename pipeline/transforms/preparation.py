@@ -1,48 +1,64 @@
 """From features to what a learner sees: standardise, transform, and put x₀ = 1 in front."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from pipeline.components import find, options_of
 from pipeline.errors import PocketlineError
 from pipeline.learners.points import with_bias
-from pipeline.parallel import by_blocks
+from pipeline.storage.fitted import Fitted
+from pipeline.storage.folders import Arrays
+from pipeline.storage.parallel import by_blocks
+from pipeline.transforms.contract import Transform
 
 
 @dataclass(frozen=True)
 class Preparation:
-    transform: str
-    arrays: dict[str, np.ndarray]
+    scaling: Arrays
+    """The mean and scale of each feature; empty if they are not standardised."""
+    transform: Fitted
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, standardize: bool, transform: dict[str, Any], seed: int
+        cls, X: np.ndarray, labels: np.ndarray, standardize: bool, transform: Transform, seed: int
     ) -> "Preparation":
         """X must hold training rows only."""
-        arrays = {}
+        scaling = {}
         if standardize:
             varies = np.ptp(X, axis=0) > 0
-            arrays["mean"] = X.mean(axis=0, dtype=float).astype(X.dtype)
-            arrays["scale"] = np.where(varies, X.std(axis=0, dtype=float), 1).astype(X.dtype)
-            X = (X - arrays["mean"]) / arrays["scale"]
-        arrays |= find("transform", transform["name"]).fit(X, seed, **options_of(transform))
-        return cls(transform["name"], arrays)
+            scaling["mean"] = X.mean(axis=0, dtype=float).astype(X.dtype)
+            scaling["scale"] = np.where(varies, X.std(axis=0, dtype=float), 1).astype(X.dtype)
+            X = (X - scaling["mean"]) / scaling["scale"]
+        return cls(scaling, transform.fit(X, labels, seed))
+
+    @classmethod
+    def restore(cls, arrays: Arrays, transform: Transform) -> "Preparation":
+        scaling: Arrays = {key: arrays[key] for key in ("mean", "scale") if key in arrays}
+        return cls(scaling, transform.restore(arrays))
+
+    @property
+    def arrays(self) -> Arrays:
+        return self.scaling | self.transform.arrays()
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        apply = find("transform", self.transform).apply
+        return by_blocks(self._checked, X)
 
-        def block(rows: np.ndarray) -> np.ndarray:
-            with np.errstate(over="ignore", invalid="ignore"):
-                if "mean" in self.arrays:
-                    rows = (rows - self.arrays["mean"]) / self.arrays["scale"]
-                Z = with_bias(apply(rows, self.arrays))
-            if not max(Z.max(initial=0), -Z.min(initial=0)) < np.finfo(Z.dtype).max ** 0.3:
-                raise PocketlineError(
-                    "The features are too large to multiply without overflow. "
-                    "Set standardize=true, or lower transform.degree."
-                )
+    def unchecked(self, X: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            if self.scaling:
+                X = (X - self.scaling["mean"]) / self.scaling["scale"]
+            return with_bias(self.transform.apply(X))
+
+    def _checked(self, X: np.ndarray) -> np.ndarray:
+        Z = self.unchecked(X)
+        largest = 3e11 if Z.dtype == np.float32 else 3e92
+        if Z.max(initial=0) < largest and Z.min(initial=0) > -largest:
             return Z
-
-        return by_blocks(block, X)
+        if np.isnan(Z).any() and not np.isinf(Z).any():
+            raise PocketlineError(
+                "Some features are NaN. Make your features or transform give a number for every row."
+            )
+        raise PocketlineError(
+            "The features are too large to multiply without overflow. "
+            "Set standardize=true, or lower transform.degree."
+        )

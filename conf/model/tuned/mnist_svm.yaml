@@ -1,4 +1,6 @@
 # @package model
+defaults:
+  - /model@_here_: svm
+  - _self_
 svm:
-  C: 10
   gamma: 2.5

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.datasets.dataset import Schema
+from pipeline.datasets.dataset import FEW, Schema, looks_like_classes, paper_and_ink
 from pipeline.datasets.table import files, libsvm, roles
 from pipeline.datasets.table.cells import Table, distinct, fold, is_numeric, numbers
 from pipeline.datasets.table.encoding import brief, positions, vocabulary
@@ -83,7 +83,7 @@ def find_classes(table: Table, j: int, target: str, notes: list[str]) -> list[st
         values = numbers(table, j, ", or set data.target=classes")
         if target == "real":
             return []
-        if len(np.unique(values)) > 2 and not roles.looks_like_classes(values):
+        if len(np.unique(values)) > 2 and not looks_like_classes(values):
             notes.append(f"{name!r} is a real-valued target (data.target).")
             return []
     where = f"{table.source}, column {name!r}"
@@ -133,7 +133,7 @@ def find_categories(
             check("categories", len(values), where, remedy)
             # A column of nothing but gaps has no values, and is reported here.
             positions(table, j, values)
-            if j not in forced and len(values) == rows.sum() > roles.FEW:
+            if j not in forced and len(values) == rows.sum() > FEW:
                 raise PocketlineError(
                     f"{where}: each row has another text, such as {values[0][:60]!r}, so nothing "
                     f"can be learnt from it. {remedy}"
@@ -165,10 +165,6 @@ def as_images(schema: Schema, X: np.ndarray, source: str, notes: list[str]) -> S
             f"{source} does not hold square images: {problem}. Check data.label, put other "
             "columns in data.ignore, or set data.image=false."
         )
-    # The edge of a picture is mostly background.
-    edge = np.ones((side, side), bool)
-    edge[1:-1, 1:-1] = False
-    dark = np.median(X[:, edge.ravel()]) <= (low + high) / 2
-    paper, ink = (low, high) if dark else (high, low)
+    paper, ink = paper_and_ink(X, side)
     notes.append(f"Rows are {side} × {side} images, with paper {paper:g} and ink {ink:g}.")
     return replace(schema, side=side, paper=paper, ink=ink)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipeline.datasets.dataset import looks_like_classes
 from pipeline.datasets.table.cells import Table, floats, fold, is_numeric
 from pipeline.datasets.table.layout import LABEL_NAMES
 from pipeline.errors import PocketlineError, suggest
-
-FEW = 30
 
 
 def by_name(table: Table) -> dict[str, int]:
@@ -56,14 +55,6 @@ def row_index(table: Table) -> list[int]:
             break
         found.append(j)
     return found
-
-
-def looks_like_classes(values: np.ndarray) -> bool:
-    """Whether numbers are codes: a few whole values, which are small or repeat."""
-    kinds = np.unique(values[np.isfinite(values)])
-    if not 2 <= len(kinds) <= FEW or (kinds % 1).any():
-        return False
-    return bool(np.abs(kinds).max() <= 10) or 2 * len(kinds) <= len(values)
 
 
 def guess_label(table: Table, free: list[int]) -> int:

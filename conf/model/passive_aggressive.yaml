@@ -1,0 +1,5 @@
+passive_aggressive:
+  pick: ${pick}
+  init: ${init}
+  readout: ${readout}
+  C: 1  # the largest step

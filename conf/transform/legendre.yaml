@@ -1,0 +1,2 @@
+name: legendre
+degree: 2

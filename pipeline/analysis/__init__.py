@@ -1,0 +1,1 @@
+"""Finished runs in; choices, tests and tables out."""

@@ -1,0 +1,71 @@
+"""`pocketline predict`: label tables and pictures with a run's model."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.analysis.results import undisputed
+from pipeline.commands import terminal
+from pipeline.config.model import FILE, Model
+from pipeline.datasets.table import read_inputs
+from pipeline.errors import PocketlineError
+from pipeline.features.framing import read_ink
+from pipeline.storage.tables import as_csv
+from pipeline.storage.workspace import Workspace
+
+_PICTURES = (".png", ".jpg", ".jpeg")
+
+
+def main(run: str, inputs: list[Path]) -> None:
+    for path in inputs:
+        if not path.is_file():
+            raise PocketlineError(f"There is no file {path}. Check the path.")
+
+    model = _load(run)
+    batches = [_read(path, model) for path in inputs]
+    answers = iter(model.predict(np.concatenate(batches)).tolist())
+    rows = [
+        (str(path), row + 1, next(answers))
+        for path, batch in zip(inputs, batches, strict=True)
+        for row in range(len(batch))
+    ]
+    sys.stdout.buffer.write(as_csv([("input", "row", "prediction"), *rows]))
+
+
+def _load(run: str) -> Model:
+    for file in (Path(run) / FILE, Path(run)):
+        if file.is_file():
+            return Model.load(file)
+    if Path(run).is_dir():
+        raise PocketlineError(f"{run} holds no model. Give a run's own folder, in outputs/runs/.")
+    from pipeline.tracking.reading import reading
+
+    with reading(Workspace.here()) as reader:
+        found, *others = reader.named(run)
+        if not (stored := found.file(FILE)):
+            raise PocketlineError(
+                f"Run {run} has lost its model. Repeat it: {found.tags.get('command')}"
+            )
+        if run != found.run_id:
+            alike = undisputed([each.params for each in (found, *others)])
+            telling = [f"{k}={v}" for k, v in found.params.items() if k not in alike][:4]
+            which = f", the last asked for of {len(others) + 1}" * bool(others)
+            terminal.aside(
+                f"Using {' '.join([found.name, *telling])} (run {found.run_id[:8]}{which})."
+            )
+        return Model.load(stored)
+
+
+def _read(path: Path, model: Model) -> np.ndarray:
+    schema = model.schema
+    if path.suffix.lower() not in _PICTURES:
+        notes: list[str] = []
+        rows = read_inputs(path, schema, notes)
+        for note in notes:
+            terminal.aside(f"{path}: {note}")
+        return rows
+    if model.framing is None:
+        raise PocketlineError(f"This run was not trained on images. Give a table, not {path}.")
+    ink = model.framing.apply(read_ink(path), schema.side)
+    return schema.paper + (schema.ink - schema.paper) * ink.reshape(1, -1)

@@ -1,0 +1,186 @@
+"""What a command says at its end: results, where things are, and what went wrong."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.analysis.chance import gaps_within_chance
+from pipeline.analysis.results import Published, Result, against_published, duplicates, undisputed
+from pipeline.commands import terminal
+from pipeline.commands.terminal import counted, say
+from pipeline.config.job import Job
+from pipeline.engine.context import Context
+from pipeline.engine.runs import Run
+from pipeline.engine.sweep import State, Sweep
+from pipeline.errors import PocketlineError
+from pipeline.storage.workspace import Workspace
+from pipeline.tasks.evaluation import RECENT
+from pipeline.tracking.client import Logged
+
+MOST_ROWS = 20
+_SWING = f"E_out, last {RECENT}"
+
+
+def conclude(sweep: Sweep, jobs: list[Job], context: Context) -> None:
+    workspace, results = context.workspace, sweep.results
+    if sweep.ready:
+        return say(f"{context.until}: ready in {', '.join(map(workspace.show, sweep.ready))}")
+    if sweep.states:
+        return _list_work(sweep.states)
+    # Under DVC the track stage follows, and has the last word.
+    if sweep.summary and (sweep.logged or not workspace.under_dvc):
+        _results(results)
+        _published(results, jobs[0].config.published)
+        say(f"Comparison and table: {workspace.show(sweep.summary)}")
+        where = results[0].folder if len(results) == 1 else results[0].folder.parent
+        say(f"Each run's plots:     {workspace.show(where)}")
+    problems = []
+    for reason, count in Counter(sweep.failures.values()).items():
+        name = next(run.name for run, why in sweep.failures.items() if why == reason)
+        problems.append(f"{name}{f' and {count - 1} more' if count > 1 else ''} failed. {reason}")
+    if sweep.logged:
+        problems += say_logged(sweep.logged, workspace)
+    else:
+        say(f"{context.until}: {counted(sweep.runs - len(sweep.failures))} ready, not yet logged.")
+    if problems:
+        raise PocketlineError("\n".join(problems))
+
+
+def conclude_job(sweep: Sweep, jobs: list[Job], context: Context, searching: bool) -> None:
+    """While a sweeper searches, its trials are shown by the error that it goes by, and no other."""
+    if searching:
+        for result in sweep.results:
+            key = result.record.held_out or ""
+            say(f"{result.label}: {key} {result.metrics[key]:.6g}")
+    conclude(replace(sweep, summary=None) if searching else sweep, jobs, context)
+
+
+def say_logged(logged: Logged, workspace: Workspace) -> list[str]:
+    """Returns what went wrong."""
+    if logged.failures:
+        return [
+            f"{counted(len(logged.failures))} could not be logged to {logged.address}: "
+            f"{logged.failures[0]}\nThe results are safe in {workspace.show(workspace.outputs)}. "
+            "The same command logs them once the store works."
+        ]
+    if logged.new or logged.old:
+        old = f"; {logged.old} already finished and not repeated (--force repeats them)"
+        say(f"Logged {counted(logged.new)}{old * bool(logged.old)}.")
+        say("Open MLflow with:     pocketline ui")
+        if logged.new + logged.old > 2:
+            say(f"To select these runs: tags.sweeps LIKE '%{logged.sweep}%'")
+    return []
+
+
+def _list_work(states: dict[Run, State]) -> None:
+    setups = {run: run.setup for run in states}
+    alike = undisputed(list(setups.values()))
+    shown = {"pair", "model", "iterations", "epochs", "seed", *alike}
+    rows = []
+    for run, setup in setups.items():
+        budget = f"{setup['epochs']} epochs" if "epochs" in setup else setup["iterations"]
+        telling = [
+            f"{k}={v}"
+            for k, v in setup.items()
+            if k not in shown or (v[:1] == "[" and run.select and k in alike)
+        ]
+        rows.append([run.name, budget, setup["seed"], " ".join(telling), states[run]])
+    header = ["run", "budget", "seed", "settings", "state"]
+    kept = [k for k in range(len(header)) if any(row[k] for row in rows)]
+    terminal.table([header[k] for k in kept], [[row[k] for k in kept] for row in rows])
+    counts = Counter(states.values())
+    say(f"Dry run: {', '.join(f'{n} {state}' for state, n in sorted(counts.items()))}.")
+
+
+def _results(results: list[Result]) -> None:
+    shown = results[:MOST_ROWS]
+    rows = [_cells(result) for result in shown]
+    titles = dict.fromkeys(title for row in rows for title in row)
+    header = sorted(
+        titles, key=lambda title: (title != "run", not title.startswith(("E_cv", "E_val")))
+    )
+    spare = ("VC bound", "95% interval", "iterations")
+    terminal.table(header, [[row.get(title, "") for title in header] for row in rows], spare)
+    if len(results) > MOST_ROWS:
+        say(f"… and {len(results) - MOST_ROWS} more: see results.csv, or `pocketline compare`.")
+    for remark in gaps_within_chance(results):
+        say(remark)
+    if any("E_out_mean" in result.metrics for result in results):
+        say("Figures are medians over the seeds; seeds.csv has each seed's.")
+    for result in shown:
+        _remarks(result, few=len(results) <= 4)
+    for result in results:
+        if "selected" in result.tags:
+            key = result.record.held_out
+            say(f"{result.label}: {key} chose {result.tags['selected']}")
+    if same := [
+        g
+        for g in duplicates(results)
+        if any(r.params[k] != g[0].params[k] for r in g for k in ("seed",))
+        or any(not r.metrics["iterations_done"] for r in g)
+    ]:
+        more = f", as did {len(same) - 1} more sets of runs" * (len(same) > 1)
+        say(
+            f"{' and '.join(r.label for r in same[0][:3])} gave the very same result{more}. They count as one."
+        )
+
+
+def _remarks(result: Result, few: bool) -> None:
+    m, tags = result.metrics, result.tags
+    if "E_out_mean" in m:
+        means = [f"{key} {m[f'{key}_mean']:.4g}" for key in _MEANS if m.get(f"{key}_mean")]
+        say(f"{result.label}, means: {', '.join(means)}")
+    if "repeats" in tags:
+        say(f"{result.label}: {tags['repeats']}.")
+    if "most_confused" in tags:
+        say(f"{result.label} confuses most: {tags['most_confused']}")
+    if few and result.weights:
+        weights = ", ".join(f"{name} {value:.3g}" for name, value in result.weights.items())
+        say(f"{result.label}, {'mean ' * ('E_out_mean' in m)}weights: {weights}")
+
+
+_MEANS = ("E_in", "E_out", "cross_entropy_out", "updates", "iterations")
+
+
+def _cells(result: Result) -> dict[str, str]:
+    m, cells = result.metrics, {"run": result.label}
+    for suffix in [suffix for suffix in ("cv", "val", "in", "out") if f"E_{suffix}" in m]:
+        error, count = m[f"E_{suffix}"], m.get(f"errors_{suffix}")
+        if result.tags["error_measure"] == "squared":
+            cells[f"E_{suffix} (squared)"] = f"{error:.6g}"
+        else:
+            of = "" if count is None else f" ({count:.0f}/{m[f'rows_{suffix}']:.0f})"
+            cells[f"E_{suffix}"] = f"{error:.2%}{of}"
+    if (low := m.get("E_out_recent_low")) is not None and not m["converged"]:
+        high = m["E_out_recent_high"]
+        cells[_SWING] = f"{100 * low:.1f}–{high:.1%}" if low < high else "steady"
+    if "E_out_low" in m:
+        cells["95% interval"] = f"{100 * m['E_out_low']:.1f}–{m['E_out_high']:.1%}"
+    for name in (
+        key.removeprefix("metrics.") for key in result.params if key.startswith("metrics.")
+    ):
+        cells[f"{name}_out"] = f"{m[f'{name}_out']:.4g}"
+    if "vc_bound" in m:
+        cells["VC bound"] = f"{m['vc_bound']:.0%}" if m["vc_bound"] <= 1 else "> 1: empty"
+    if "above_optimum" in m:
+        cells["over optimum"] = f"{100 * m['above_optimum']:+.2f}"
+    if "support_vectors" in m:
+        cells["support vectors"] = f"{m['support_vectors']:,.0f}"
+    if "separable" in m:
+        share = m["separable"]
+        cells["separable"] = {0.0: "no: PLA never stops", 1.0: "yes"}.get(share, f"{share:.0%}")
+    if done := m["iterations_done"]:
+        cells["iterations"] = f"{done:,.0f}" + (", converged" if m["converged"] > 0.5 else "")
+    return cells
+
+
+def _published(results: list[Result], published: Published) -> None:
+    rows = []
+    for name, (errors, figure) in against_published(results, published).items():
+        low, middle, high = np.quantile(errors, [0.025, 0.5, 0.975])
+        inside = round(low, 4) <= figure <= round(high, 4)
+        ours = [f"{middle:.2%}", f"{100 * low:.2f}–{high:.2%}", "yes" if inside else "no"]
+        rows.append([name, f"{figure:.2%}", *ours])
+    if rows:
+        terminal.table(["figure", "published", "our median", "our middle 95%", "inside"], rows)

@@ -1,0 +1,48 @@
+"""`pocketline verify`: compute runs again from nothing, and say whether the numbers are the same."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from pipeline.analysis.records import Record
+from pipeline.analysis.results import RECORD, read_results
+from pipeline.commands.terminal import counted, say
+from pipeline.engine.verifying import verify
+from pipeline.errors import PocketlineError
+from pipeline.storage.workspace import Workspace
+
+
+def main(runs: list[str]) -> None:
+    workspace, differing = Workspace.here(), 0
+    with ExitStack() as stack:
+        records = list(_records(runs, workspace, stack))
+        for verdict in verify(records, workspace):
+            record, causes = verdict.record, "; ".join(verdict.causes)
+            name = f"{record.name} ({Path(record.run_id).name[-12:] if not record.experiment else record.run_id[:8]})"
+            differing += bool(verdict.numbers)
+            if not verdict.numbers:
+                say(f"{name}: the same" + f", although this has changed: {causes}" * bool(causes))
+            elif verdict.computed:
+                why = (
+                    f"What has changed: {causes}"
+                    if causes
+                    else "Its code, data and versions are the same, so look for randomness that ignores the seed"
+                )
+                say(f"{name}: DIFFERENT: {verdict.numbers}. {why}.")
+            else:
+                say(f"{name}: cannot be computed now. {verdict.numbers}")
+    if differing:
+        raise PocketlineError(
+            f"{differing} of {counted(len(records))} did not give the same numbers."
+        )
+    say(f"{counted(len(records))} gave the same numbers.")
+
+
+def _records(runs: list[str], workspace: Workspace, stack: ExitStack) -> Iterator[Record]:
+    named = [run for run in runs if not Path(run, RECORD).is_file()]
+    yield from (r.record for r in read_results([Path(run) for run in runs if run not in named]))
+    if named or not runs:
+        from pipeline.tracking.reading import reading
+
+        reader = stack.enter_context(reading(workspace))
+        yield from (reader.named(run)[0] for run in named) if runs else reader.current(None, "")

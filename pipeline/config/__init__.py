@@ -1,0 +1,1 @@
+"""From Hydra's overrides to checked settings, and from a component's name to its code."""

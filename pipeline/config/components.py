@@ -1,0 +1,148 @@
+"""From a choice in conf/, such as `model=pocket`, to its code, with its options checked and set."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import Parameter
+from itertools import product
+from pathlib import Path
+from typing import Generic, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from pipeline.config import checking, importing, targets
+from pipeline.config.groups import Group
+from pipeline.config.targets import TARGET
+from pipeline.errors import PocketlineError, explain, whereabouts
+from pipeline.storage import digests, versions
+from pipeline.storage.code import Code, Codebase
+from pipeline.storage.options import Options, Parameters
+
+T = TypeVar("T")
+MAX_CHOICES = 20_000
+_SHARED = {"numpy", "numba", "annotated_types"}
+"""These do the arithmetic of every run alike. Their versions are recorded, but repeat no run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Component(Generic[T]):
+    name: str
+    target: str | None
+    options: Options
+    """Those that have an effect, as plain values."""
+    part: T
+    code: Code
+    asked: Options
+    """With those that have none."""
+    files: Mapping[str, Path]
+    """The options that name a file of the user's."""
+    single: frozenset[str]
+    """The options that take one value, so that a list of them is a grid."""
+
+    @property
+    def entry(self) -> dict[str, object]:
+        """As conf/ would have it."""
+        return {"name": self.name, **({TARGET: self.target} if self.target else {}), **self.options}
+
+    @property
+    def imports(self) -> list[str]:
+        """The installed libraries that do its work."""
+        return [library for library in self.code.libraries - _SHARED if versions.of([library])]
+
+    @cached_property
+    def digest(self) -> str:
+        return digests.of(self.entry, self.code.digest, versions.of(self.imports))
+
+
+def components(
+    group: Group[T], name: str, entry: Options, defaults: Options, codebase: Codebase
+) -> list[Component[T]]:
+    """One for each combination of the listed options. `defaults` serve a rule's YAML that has none."""
+    target, given = entry.get(TARGET), {k: v for k, v in entry.items() if k != TARGET}
+    path = f"model.{name}" if group.name == "model" else group.name
+    written = importing.find(str(target), codebase) if target else group.built_in(name)
+    roots = [target or f"pipeline.{group.folder}.{name}", *targets.nested(given)]
+    code = importing.load(codebase, *roots, *group.declarations(written))
+    with _about(group, name):
+        parameters = group.parameters(written)
+    needed = [key for key, p in parameters.items() if p.default is p.empty]
+    axes = _axes(parameters, {k: defaults[k] for k in needed if k in defaults} | given, path)
+    if math.prod(map(len, axes.values())) > MAX_CHOICES:
+        raise PocketlineError(f"{path} has over {MAX_CHOICES:,} combinations. Shorten its lists.")
+    single = frozenset(key for key in axes if not _takes_list(parameters.get(key)))
+
+    made = []
+    for values in product(*axes.values()):
+        asked = dict(zip(axes, values, strict=True))
+        ignored = group.ignored(written, asked)
+        options = {key: value for key, value in asked.items() if key not in ignored}
+        files = {key: value for key, value in options.items() if isinstance(value, Path)}
+        with _about(group, name):
+            part = build(group, written, options, codebase)
+        plain = to_jsonable_python([options, asked])
+        made.append(Component(name, target, plain[0], part, code, plain[1], files, single))
+    return made
+
+
+def build(group: Group[T], written: object, options: Options, codebase: Codebase) -> T:
+    def find(target: str) -> object:
+        return importing.find(target, codebase)
+
+    return group.build(written, {k: targets.instantiate(v, find) for k, v in options.items()})
+
+
+def one(group: Group[T], written: object, given: Options) -> T:
+    """For options that come from Python."""
+    axes = _axes(group.parameters(written), given, "options")
+    return group.build(written, {key: values[0] for key, values in axes.items()})
+
+
+def _axes(parameters: Parameters, given: Options, path: str) -> dict[str, list[object]]:
+    """A component's options are its parameters, and their annotations say what is valid."""
+    named = {key: p for key, p in parameters.items() if p.kind is not p.VAR_KEYWORD}
+    for key in given:
+        if key not in named and len(named) == len(parameters):
+            raise checking.unknown(f"{path}.{key}", named)
+    for key, parameter in named.items():
+        if key not in given and parameter.default is parameter.empty:
+            raise checking.missing(f"{path}.{key}")
+    keys = dict.fromkeys([*(key for key in named if key in given), *given])
+    return {key: _values(named.get(key), given[key], f"{path}.{key}") for key in keys}
+
+
+def _values(parameter: Parameter | None, value: object, key: str) -> list[object]:
+    """A list is a grid. Where one value is a list already, it takes a list of lists."""
+    listed = value if isinstance(value, list) else [value]
+    if _takes_list(parameter) and not (listed and all(isinstance(v, list) for v in listed)):
+        listed = [value]
+    if not listed:
+        raise PocketlineError(f"{key}=[] has no values. Give at least one.")
+    if not parameter or parameter.annotation is parameter.empty:
+        return listed
+    try:
+        kind = checking.adapter(parameter.annotation)
+        return [kind.validate_python(v) if kind else v for v in listed]
+    except ValidationError as failure:
+        raise checking.refusal(failure, key) from None
+
+
+def _takes_list(parameter: Parameter | None) -> bool:
+    def is_list(kind: object) -> bool:
+        with suppress(TypeError):
+            if issubclass(getattr(kind, "__origin__", kind), list | tuple):  # type: ignore[arg-type]
+                return True
+        return any(map(is_list, get_args(kind)))
+
+    return bool(parameter and (is_list(parameter.annotation) or is_list(type(parameter.default))))
+
+
+@contextmanager
+def _about(group: Group[T], name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        reason = explain(error) + whereabouts(error)
+        raise PocketlineError(f"{group.name}={name}: {reason}") from error

@@ -1,0 +1,172 @@
+"""From command-line overrides to each job's settings, by way of Hydra."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice, product
+from pathlib import Path
+
+from hydra import version
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.utils import JobRuntime
+from hydra.errors import ConfigCompositionException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from pipeline.config.messages import absent_key, reworded
+from pipeline.config.overlay import PRIMARY, lay_over
+from pipeline.errors import PocketlineError
+from pipeline.storage.options import Options
+
+MAX_JOBS = 5_000
+_MERGED = ("data", "features", "transform")
+"""Given a list of these, Hydra would merge them into one."""
+
+
+@dataclass(frozen=True)
+class Composed:
+    """A job's settings as plain values, not yet checked."""
+
+    raw: Options
+    typed: list[str]
+
+
+@contextmanager
+def composer(conf: Path, name: str = "config", more: Path | None = None) -> Iterator["Composer"]:
+    """It leaves Hydra as it found it, so it also works inside a user's own `@hydra.main`."""
+    outer, job, base = HydraConfig.instance().cfg, JobRuntime().get("name"), version.getbase()
+    own: Path | None = conf / f"{name.removesuffix('.yaml')}.yaml"
+    if outer and Path(f"{outer.hydra.job.config_name}").stem == name:  # type: ignore[attr-defined]
+        sources = outer.hydra.runtime.config_sources  # type: ignore[attr-defined]
+        own = None if any(Path(source.path) == conf for source in sources) else own
+    try:
+        with reworded(conf):
+            version.setbase("1.3")
+            search = create_config_search_path(str(conf) if conf.is_dir() else None)
+            if more:
+                search.prepend("command-line", f"file://{more}", SearchPathQuery("schema"))
+            ConfigStore.instance().store(PRIMARY, lay_over(search, own))
+            yield Composer(Hydra("pocketline", ConfigLoaderImpl(search)))
+    finally:
+        HydraConfig.instance().cfg = outer
+        JobRuntime().set("name", job)
+        version.VersionBase.instance().version_base = base
+
+
+class Composer:
+    def __init__(self, hydra: Hydra) -> None:
+        self.hydra = hydra
+        self._parser = OverridesParser.create(hydra.config_loader)
+        self._last: tuple[list[str], DictConfig] | None = None
+
+    def overview(self, overrides: list[str]) -> DictConfig:
+        """The config of a first job, whose `hydra` node says how the command is to be run."""
+        parsed = self._parser.parse_overrides(overrides)
+        firsts = [
+            next(self._values(text), text) if one.is_discrete_sweep() else text
+            for text, one in zip(overrides, parsed, strict=True)
+            if not one.is_interval_sweep()
+        ]
+        return self._compose(firsts)
+
+    def jobs(self, overrides: list[str], multirun: bool) -> list[Composed]:
+        """As Hydra's basic sweeper would make them. A preset's sweep needs no -m."""
+        how = self.overview(overrides).hydra
+        may_sweep = multirun or how.mode == RunMode.MULTIRUN
+        keys = self.keys(overrides)
+        preset = [f"{k}={v}" for k, v in (how.sweeper.get("params") or {}).items()]
+        preset = [text for text in preset if text.lstrip("+~").partition("=")[0] not in keys]
+        axes = [list(islice(self._values(text), MAX_JOBS + 1)) for text in [*preset, *overrides]]
+        for text, values in zip(overrides, axes[len(preset) :], strict=True):
+            if values != [text] and not may_sweep:
+                key, _, listed = text.partition("=")
+                if key == "pair" and "v" not in listed:
+                    raise PocketlineError(f"{text} is not a pair. Write one like pair=4v9.")
+                remedy = "Add -m." if "(" in listed else f"Write {key}=[{listed}], or add -m."
+                raise PocketlineError(f"{text} has several values. {remedy}")
+        if not 0 < math.prod(map(len, axes)) <= MAX_JOBS:
+            raise PocketlineError(
+                f"A -m sweep must have from 1 to {MAX_JOBS:,} jobs. "
+                "Give the values as a list, as in seed=[0,1], or split the sweep."
+            )
+        composed = []
+        for number, job in enumerate(product(*axes)):
+            config = self._compose(list(job))
+            config.hydra.job.id = config.hydra.job.num = number
+            composed += self.unmerged(config, keys)
+        return composed
+
+    def first_job(self, overrides: list[str]) -> list[Composed]:
+        """All that can be checked before a sweeper plugin has chosen anything."""
+        return self.unmerged(self.overview(overrides), self.keys(overrides))
+
+    def is_multirun(self, overrides: list[str]) -> bool:
+        return bool(self.overview(overrides).hydra.mode == RunMode.MULTIRUN)
+
+    def keys(self, overrides: list[str]) -> list[str]:
+        return [one.key_or_group for one in self._parser.parse_overrides(overrides)]
+
+    def swept(self, overrides: list[str]) -> list[str]:
+        """The keys in which the jobs differ."""
+        parsed = self._parser.parse_overrides(overrides)
+        preset = self.overview(overrides).hydra.sweeper.get("params") or {}
+        return [*map(str, preset), *(one.key_or_group for one in parsed if one.is_sweep_override())]
+
+    def unmerged(self, config: DictConfig, typed: list[str]) -> list[Composed]:
+        """The job; or one for each choice, where it has a list of data, features or transforms."""
+        group = next((g for g in _MERGED if g not in config.hydra.runtime.choices), None)
+        if group is None:
+            return [Composed(plain(config), typed)]
+        overrides = [*config.hydra.overrides.hydra, *config.hydra.overrides.task]
+        loader = self.hydra.config_loader
+        defaults = loader.compute_defaults_list(PRIMARY, overrides, RunMode.RUN).defaults
+        paths = [str(default.config_path).partition("/") for default in defaults]
+        others = [text for text in overrides if text.partition("=")[0] != group]
+        choices = [name for folder, _, name in paths if folder == group]
+        if not choices:
+            raise PocketlineError(f"{group} has no choice. Give at least one.")
+        configs = [self._where_they_apply([*others, f"{group}={name}"]) for name in choices]
+        return [job for each in configs for job in self.unmerged(each, typed)]
+
+    def _where_they_apply(self, overrides: list[str]) -> DictConfig:
+        """Without the options that belong to another choice of the list."""
+        try:
+            return self._compose(overrides)
+        except ConfigCompositionException as error:
+            kept = [text for text in overrides if text.partition("=")[0] != absent_key(error)]
+            if kept == overrides:
+                raise
+            return self._where_they_apply(kept)
+
+    def _compose(self, overrides: list[str]) -> DictConfig:
+        if not self._last or self._last[0] != overrides:
+            self._last = overrides, self.hydra.compose_config(PRIMARY, overrides, RunMode.RUN)
+        return self._last[1]
+
+    def _values(self, text: str) -> Iterator[str]:
+        parsed = self._parser.parse_override(text)
+        if parsed.is_interval_sweep():
+            raise PocketlineError(f"{text} needs a sweeper plugin. Add hydra/sweeper=optuna.")
+        if not parsed.is_sweep_override():
+            return iter([text])
+        return (f"{parsed.get_key_element()}={value}" for value in parsed.sweep_string_iterator())
+
+
+def plain(config: DictConfig) -> Options:
+    """The job's own keys, resolved, with `${hydra:…}` among them."""
+    if "${hydra:" in str({key: node for key, node in config.items_ex(False) if key != "hydra"}):
+        HydraConfig.instance().set_config(config.copy())
+    return {
+        str(key): OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+        if OmegaConf.is_config(value := config[key])
+        else value
+        for key in config
+        if key != "hydra"
+    }

@@ -1,0 +1,143 @@
+"""A stored model: its file format, and finding the code that it needs.
+
+The file only names its parts. Which code a name stands for is for the project's conf/ to say.
+"""
+
+import json
+import zipfile
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+
+from pipeline.config import groups, importing, targets
+from pipeline.datasets.dataset import Schema
+from pipeline.errors import PocketlineError
+from pipeline.features.extraction import Features
+from pipeline.features.framing import Framing
+from pipeline.learners.contract import Linear, Nonlinear
+from pipeline.storage import folders
+from pipeline.storage.code import Codebase
+from pipeline.storage.fitted import Fitted
+from pipeline.storage.folders import Arrays
+from pipeline.storage.options import Options
+from pipeline.storage.workspace import Workspace
+from pipeline.tasks.contract import linear
+from pipeline.tasks.hypothesis import Hypothesis
+from pipeline.transforms.contract import Transform
+from pipeline.transforms.preparation import Preparation
+
+T = TypeVar("T")
+FORMAT = 2
+FILE = "model.npz"
+
+
+class Model(Hypothesis):
+    @classmethod
+    def load(cls, path: Path | str, project: Path | str | None = None) -> Self:
+        """Read a run's `model.npz`. Own components come from `project`, or else from this one."""
+        about, arrays = read(Path(path))
+        workspace = Workspace(Path(project).absolute()) if project else Workspace.here()
+        model = cls.assemble(
+            about,
+            arrays,
+            _part(groups.FEATURES, about["features"], workspace),
+            _part(groups.TRANSFORM, about["transform"], workspace),
+            lambda: _part(groups.MODEL, about["model"], workspace),
+        )
+        probe = folders.part("probe", arrays)
+        if probe and not model.responds(probe["rows"], probe["response"]):
+            names = " and ".join(f"{key}={about[key]['name']}" for key in ("features", "transform"))
+            raise PocketlineError(
+                f"{names} no longer give what they gave when this model was trained, so its "
+                "answers would be wrong. Undo the change to their code, or train it again."
+            )
+        return model
+
+    @classmethod
+    def assemble(
+        cls, about: Options, arrays: Arrays, features: Features, transform: Transform,
+        learner: Callable[[], Linear | Nonlinear],
+    ) -> Self:  # fmt: skip
+        """A linear model is its weights, and needs no learner."""
+        weights = folders.part("", arrays)
+        if "w" in weights:
+            fitted = linear(weights["w"])
+        elif isinstance(found := learner(), Nonlinear):
+            fitted = Fitted(found.restore(weights), lambda: weights)
+        else:
+            raise PocketlineError(f"model={about['model']['name']} is now linear. Train it again.")
+        return cls(
+            Schema(**about["schema"]),
+            about["framing"] and Framing(**about["framing"]),
+            features,
+            about["deskew"],
+            Preparation.restore(folders.part("preparation", arrays), transform),
+            fitted,
+            about["classes"],
+            about["rule"],
+        )
+
+
+def as_arrays(model: Hypothesis, entries: Options, probe: np.ndarray) -> Arrays:
+    """`entries` are those of its features, its transform and its model."""
+    about = {
+        "format": FORMAT,
+        "schema": vars(model.schema),
+        "framing": model.framing and asdict(model.framing),
+        "deskew": model.deskew,
+        "classes": model.classes,
+        "rule": model.voting,
+    }
+    return {
+        "about": np.array(json.dumps({**about, **entries}).encode()),
+        **model.fitted.arrays(),
+        **folders.prefixed("preparation", model.preparation.arrays),
+        **folders.prefixed("probe", {"rows": probe, "response": model.response(probe)}),
+    }
+
+
+def read(path: Path) -> tuple[Options, Arrays]:
+    """What the file says of itself, as the present format has it, and its arrays."""
+    try:
+        arrays = folders.read_arrays(path)
+        about = json.loads(arrays.pop("about").item())
+        version = about["format"]
+    except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+        raise PocketlineError(
+            f"{path} is damaged, or is not a Pocketline model. Run its command again."
+        ) from None
+    if version == 1:  # it kept only these names, and needs no options to apply them
+        about |= {"model": {"name": about["learner"]}, "transform": {"name": about["transform"]}}
+    elif version != FORMAT:
+        raise PocketlineError(
+            f"{path} has model format {version}, and this Pocketline reads up to {FORMAT}. "
+            "Upgrade Pocketline."
+        )
+    return about, arrays
+
+
+def _part(group: groups.Group[T], entry: Options, workspace: Workspace) -> T:
+    name, codebase = entry["name"], Codebase(workspace.root)
+    options = {key: v for key, v in entry.items() if key not in ("name", targets.TARGET)}
+    declared = targets.declared(workspace.conf, group.name, name) if targets.TARGET in entry else []
+    allowed = [*targets.nested(declared)]
+
+    def find(target: str) -> object:
+        if target not in allowed:
+            raise PocketlineError(
+                f"This model needs {group.name}={name} ({target}), which {workspace.conf} does "
+                "not declare, so that code is not run. Use the model in its own project; or, if "
+                f"you trust the code, declare it in conf/{group.name}/{name}.yaml."
+            )
+        return importing.find(target, codebase)
+
+    if targets.TARGET in entry:
+        # Code that has been renamed is still found by the choice's name.
+        mains = [str(each[targets.TARGET]) for each in declared] or [entry[targets.TARGET]]
+        written = find(entry[targets.TARGET] if entry[targets.TARGET] in mains else mains[0])
+    else:
+        written = group.built_in(name)
+    return group.build(written, {k: targets.instantiate(v, find) for k, v in options.items()})

@@ -1,0 +1,77 @@
+"""The download stage: get a data set, and store its rows."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.config.components import Component
+from pipeline.datasets.contract import Loader
+from pipeline.datasets.dataset import Dataset, Rows, Schema
+from pipeline.engine.context import Context
+from pipeline.errors import PocketlineError, explain, stops_all_writing, whereabouts
+from pipeline.storage import digests, folders
+
+
+@dataclass(frozen=True)
+class StoredData:
+    folder: Path
+    digest: str
+    test_digest: str
+    """Runs can be compared where this is the same."""
+    schema: Schema
+    notes: list[str]
+
+    def rows(self, split: str) -> Rows:
+        return read_rows(self.folder, split)
+
+
+def read_rows(folder: Path, split: str) -> Rows:
+    return Rows(**folders.read_arrays(folder / f"{split}.npz"))
+
+
+def load(data: Component[Loader], seed: int, context: Context) -> Dataset:
+    """`seed` serves only data whose own seed is null."""
+    workspace = context.workspace
+    given: dict[str, object] = {key: workspace.locate(file) for key, file in data.files.items()}
+    given |= {"seed": seed} if data.options.get("seed", 0) is None else {}
+    try:
+        return data.part.load(workspace.downloads, **given)
+    except Exception as error:
+        if data.part.repeatable or stops_all_writing(error):
+            raise
+        raise PocketlineError(f"data={data.name}: {explain(error)}{whereabouts(error)}") from error
+
+
+def key_of(data: Component[Loader], seed: int, context: Context) -> tuple[str, Dataset | None]:
+    """A name for all that the rows depend on; and the rows, if it took them to tell."""
+    if not data.part.repeatable:
+        loaded = load(data, seed, context)
+        return digests.of(_about(loaded)), loaded
+    files = {key: digests.of_file(context.workspace.locate(f)) for key, f in data.files.items()}
+    return digests.of(data.digest, seed, files, context.code_digest("engine.data")), None
+
+
+def download(
+    data: Component[Loader], seed: int, context: Context, force: bool, unread: tuple[str, ...] = ()
+) -> StoredData:
+    key, loaded = key_of(data, seed, context)
+    folder = context.workspace.dataset(f"{folders.slug(data.name)}-{key[:12]}")
+    if force or not folders.is_whole(folder, unread):
+        loaded = loaded or load(data, seed, context)
+        splits = {"train.npz": vars(loaded.train), "test.npz": vars(loaded.test)}
+        folders.write(folder, {**splits, "about.json": folders.as_json(_about(loaded))})
+    about = folders.read_json(folder / "about.json")
+    return StoredData(folder, **about | {"schema": Schema(**about["schema"])})
+
+
+def _about(data: Dataset) -> dict[str, object]:
+    arrays = [np.ascontiguousarray(a) for rows in (data.train, data.test) for a in (rows.X, rows.y)]
+    sums, schema = [hashlib.sha256(array.data).hexdigest() for array in arrays], asdict(data.schema)
+    return {
+        "digest": digests.of(schema, sums),
+        "test_digest": digests.of(data.schema.classes, sums[2:]),
+        "schema": schema,
+        "notes": data.notes,
+    }

@@ -1,0 +1,123 @@
+"""A command that needs Hydra itself to run its jobs: for a launcher, a sweeper or a callback."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from typing import cast
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from pipeline.config.composing import Composed, Composer, composer, plain
+from pipeline.config.job import Job, check
+from pipeline.config.overlay import PRIMARY
+from pipeline.engine.context import Context, Stage
+from pipeline.engine.plan import competes, refuse_overlap
+from pipeline.engine.sweep import Sweep, execute
+from pipeline.errors import PocketlineError
+from pipeline.storage import digests, folders
+from pipeline.storage.workspace import Workspace
+from pipeline.tracking.address import Address
+from pipeline.tracking.client import Entry
+
+Conclude = Callable[[Sweep, list[Job], Context, bool], None]
+
+
+def needs_hydra(how: DictConfig) -> bool:
+    """Otherwise the jobs run together, sharing their data and their walks."""
+    wishes = how.callbacks, how.job.chdir, how.job.env_set, how.output_subdir
+    return any(wishes) or not is_basic(how)
+
+
+def is_basic(how: DictConfig) -> bool:
+    return "BasicLauncher" in how.launcher._target_ and not has_plugin_sweeper(how)
+
+
+def has_plugin_sweeper(how: DictConfig) -> bool:
+    return "BasicSweeper" not in how.sweeper._target_
+
+
+def checked(composed: list[Composed], context: Context) -> list[Job]:
+    return [check(c.raw, c.typed, context.workspace, context.codebase) for c in composed]
+
+
+def check_apart(jobs: list[Job], swept: list[str], searching: bool) -> None:
+    """What no job could notice by itself."""
+    config = jobs[0].config
+    if key := next((key for key in swept if competes(key, config.select)), None):
+        raise PocketlineError(
+            f"Jobs that run apart cannot compete, and each would be tested. Write {key}=[…]."
+        )
+    if searching and not (all(config.folds) or all(config.validation)):
+        raise PocketlineError(
+            "A sweeper chooses by E_cv or E_val, never by the test error. "
+            "Add folds=10, or validation=0.2."
+        )
+    if not searching:
+        seeds = {seed for job in jobs for seed in job.config.seed}
+        refuse_overlap(seeds, min(repeats for job in jobs for repeats in job.config.repeats))
+
+
+@dataclass(frozen=True)
+class OneJob:
+    """Hydra's task function, which a launcher may pickle and call on another machine.
+
+    A SQLite store is not safe across machines. So there a job only computes and leaves a
+    receipt, and the process that submitted it logs.
+    """
+
+    workspace: Workspace
+    until: Stage
+    note: Callable[[str], None]
+    typed: list[str]
+    sweep_id: str
+    receipts: Path
+    logs_itself: bool
+    conclude: Conclude
+    conf: tuple[Path, str, Path | None]
+
+    def __call__(self, config: DictConfig) -> float | None:
+        deferred = self.until == "track" and not self.logs_itself
+        context = Context(self.workspace, "evaluate" if deferred else self.until, self.note)
+        how = cast(DictConfig, HydraConfig.get())
+        if {"data", "features", "transform"} <= how.runtime.choices.keys():
+            composed = [Composed(plain(config), self.typed)]
+        else:
+            with composer(*self.conf) as c:
+                composed = c.unmerged(c.overview([*how.overrides.task]), self.typed)
+        jobs = checked(composed, context)
+        sweep = execute(jobs, context, self.sweep_id)
+        receipt = {
+            "runs": [str(result.folder) for result in sweep.results],
+            "entries": [vars(entry) for entry in sweep.entries if deferred],
+        }
+        name = f"{how.job.get('num', 0) or 0:08}-{digests.of(receipt)[:8]}.json"
+        with folders.replacing(self.receipts / name) as file:
+            file.write(folders.as_json(receipt))
+        self.conclude(sweep, jobs, context, has_plugin_sweeper(how))
+        # This is what a sweeper minimises, so it is never the test error.
+        held_out = [r.metrics.get("E_cv", r.metrics.get("E_val")) for r in sweep.results]
+        return mean(held_out) if held_out and None not in held_out else None  # type: ignore[type-var]
+
+
+def launch(hydra: Composer, overrides: list[str], multirun: bool, job: OneJob) -> None:
+    os.environ["POCKETLINE_ROOT"] = str(job.workspace.root)
+    if multirun:
+        hydra.hydra.multirun(PRIMARY, job, [*overrides, "hydra.mode=MULTIRUN"], False)
+    else:
+        hydra.hydra.run(PRIMARY, job, overrides, with_log_configuration=False)
+
+
+def logs_itself(how: DictConfig, context: Context) -> bool:
+    return "BasicLauncher" in how.launcher._target_ or not Address.of(context.workspace).database
+
+
+def collect(receipts: Path) -> tuple[list[Path], list[Entry]]:
+    """The folders of the runs that the jobs finished, and what they left to be logged."""
+    read = [folders.read_json(file) for file in sorted(receipts.glob("*.json"))]
+    runs = dict.fromkeys(Path(folder) for receipt in read for folder in receipt["runs"])
+    shutil.rmtree(receipts, ignore_errors=True)
+    return list(runs), [Entry(**entry) for receipt in read for entry in receipt["entries"]]

@@ -1,0 +1,168 @@
+"""The train and evaluate stages of one batch. Choosing and training never open the test set."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from pipeline.analysis.selection import winner
+from pipeline.engine.candidate import Candidate
+from pipeline.engine.context import Context
+from pipeline.engine.runs import Run
+from pipeline.learners.history import Diverged
+from pipeline.storage import digests, folders
+from pipeline.storage.folders import Arrays
+from pipeline.tasks.evaluation import Evaluation, Scored, score, summarise
+from pipeline.tasks.sample import Sample
+from pipeline.tasks.training import Training, attempt, each_seed
+from pipeline.tasks.validation import validate
+
+T = TypeVar("T")
+Served = dict[Training, list[Candidate]]
+"""Each training, with the candidate that each of its budgets is for."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Each candidate's error on held-out training rows; NaN for one that diverged."""
+
+    errors: list[float]
+
+    @property
+    def winner(self) -> int:
+        return winner(self.errors) if self.errors else 0
+
+
+@dataclass(frozen=True)
+class Computed:
+    choice: Choice
+    evaluation: Evaluation | None
+    """None if the work stopped after the train stage."""
+
+
+def compute(runs: list[Run], context: Context) -> dict[Run, Computed | Exception]:
+    """What came of each run. One's failure does not stop the others."""
+    choices = _choose(runs, context)
+    winners = {r: r.finalists[c.winner] for r, c in choices.items() if isinstance(c, Choice)}
+    force = any(run.force for run in runs)
+    work = _train if context.until == "train" else _evaluate
+    made = _by_rows(list(winners.values()), lambda served: work(served, context, force))
+
+    def outcome(run: Run, choice: Choice | Exception) -> Computed | Exception:
+        if isinstance(choice, Exception):
+            return choice
+        evaluation = made[winners[run]]
+        return evaluation if isinstance(evaluation, Exception) else Computed(choice, evaluation)
+
+    return {run: outcome(run, choice) for run, choice in choices.items()}
+
+
+def _choose(runs: list[Run], context: Context) -> dict[Run, Choice | Exception]:
+    def folder(run: Run) -> Path:
+        return context.workspace.trained(f"choice-{run.fingerprint[:16]}")
+
+    scored = [run for run in runs if run.select or run.candidates[0].settings.folds]
+    due = [run for run in scored if run.force or not folders.is_whole(folder(run))]
+    errors = _by_rows([candidate for run in due for candidate in run.candidates], _validate)
+
+    def choice(run: Run) -> Choice | Exception:
+        if run not in due:
+            return Choice(folders.read_json(folder(run) / "errors.json") if run in scored else [])
+        own = [errors[candidate] for candidate in run.candidates]
+        failures = [error for error in own if isinstance(error, Exception)]
+        # A setting that diverges has lost. Any other failure is a fault to be mended.
+        faults = [error for error in failures if not isinstance(error, Diverged)]
+        if faults or len(failures) == len(own):
+            return (faults or failures)[0]
+        made = Choice([np.nan if isinstance(error, Exception) else error for error in own])
+        if context.until == "train":
+            folders.write(folder(run), {"errors.json": folders.as_json(made.errors)})
+        return made
+
+    return {run: choice(run) for run in runs}
+
+
+def _by_rows(
+    candidates: list[Candidate], work: Callable[[Served], Sequence[Sequence[T] | Exception]]
+) -> dict[Candidate, T | Exception]:
+    """Does `work` for the candidates that have the same rows, one such set in memory at a time."""
+    groups: dict[tuple, dict[tuple, list[Candidate]]] = {}
+    for c in candidates:
+        s = c.settings
+        # Only a learner that says so has a short run that is the start of a long one.
+        budget = c.budget.in_epochs if c.learner.anytime else c.budget
+        key = s.model.digest, s.seeds, budget, *((k, m.digest) for k, m in s.metrics.items())
+        groups.setdefault((*c.rows_key, s.folds), {}).setdefault(key, []).append(c)
+
+    made: dict[Candidate, T | Exception] = {}
+    for shared in groups.values():
+        sampling, served = next(iter(shared.values()))[0].sampling(), {}
+        for some in shared.values():
+            s = some[0].settings
+            metrics = {name: metric.part for name, metric in s.metrics.items()}
+            served[Training(sampling, s.model.part, [c.budget for c in some], s.seeds, metrics)] = (
+                some
+            )
+        for some, results in zip(served.values(), work(served), strict=True):
+            each = [results] * len(some) if isinstance(results, Exception) else results
+            made |= dict(zip(some, each, strict=True))
+    # A long walk can diverge after a short one has ended, and the short one must not fail by it.
+    for shared in groups.values():
+        for some in shared.values():
+            if len(some) > 1 and isinstance(made[some[0]], Exception):
+                for candidate in some:
+                    made |= _by_rows([candidate], work)
+    return made
+
+
+def _each_seed(
+    served: Served, work: Callable[[Sample, list[Training]], Sequence[T | Exception]]
+) -> list[list[T] | Exception]:
+    return each_seed(list(served), work, all(some[0].is_light for some in served.values()))
+
+
+def _validate(served: Served) -> list[list[float] | Exception]:
+    folds = next(iter(served.values()))[0].settings.folds
+    each = _each_seed(served, lambda sample, due: validate(sample, due, folds))
+    return [e if isinstance(e, Exception) else np.mean(e, axis=0).tolist() for e in each]
+
+
+def _train(served: Served, context: Context, force: bool) -> list[list[None] | Exception]:
+    each = _each_seed(served, lambda s, due: attempt(lambda t: t.task.train(s, t.budgets), due))
+    for some, trained in zip(served.values(), each, strict=True):
+        if not isinstance(trained, Exception):
+            folders.write(_folder(some, context), {"trained.npz": folders.pack(trained)})
+    return [
+        e if isinstance(e, Exception) else [None] * len(t.budgets)
+        for t, e in zip(served, each, strict=True)
+    ]
+
+
+def _evaluate(served: Served, context: Context, force: bool) -> list[list[Evaluation] | Exception]:
+    """What the train stage saved is read back, and the rest is trained now."""
+    saved: dict[Training, list[Arrays]] = {
+        training: folders.unpack(folders.read_arrays(folder / "trained.npz"))
+        for training, some in served.items()
+        if not force and folders.is_whole(folder := _folder(some, context))
+    }
+    same_rows = not next(iter(served.values()))[0].settings.data_follows_seed
+
+    def scored(sample: Sample, t: Training) -> list[Scored]:
+        trained = (
+            saved[t][t.seeds.index(sample.seed)] if t in saved else t.task.train(sample, t.budgets)
+        )
+        return score(t, sample, trained, same_rows)
+
+    each = _each_seed(served, lambda sample, due: attempt(lambda t: scored(sample, t), due))
+    return [
+        e
+        if isinstance(e, Exception)
+        else [summarise(t, list(seeds)) for seeds in zip(*e, strict=True)]
+        for t, e in zip(served, each, strict=True)
+    ]
+
+
+def _folder(candidates: list[Candidate], context: Context) -> Path:
+    return context.workspace.trained(digests.of([c.digest for c in candidates])[:16])

@@ -1,0 +1,184 @@
+"""The loops that a rule is compiled into. `compiling.py` copies them for each rule, with `_rule`.
+
+Each writes down what it did: for every iteration the point that it used, or -1, and for every
+update its step and its keep.
+"""
+
+from math import isfinite
+
+import numpy as np
+from numba import njit, types
+from numba.extending import overload
+
+from pipeline.learners.kernels import NARROW, TILE, dot, quick_dot, update
+
+MISTAKE, ANY, CYCLIC, SHUFFLE = range(4)
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""X, the rows of it that are the points, their y, and their x·x."""
+
+
+def _rule(s: float, xx: float, t: int, *options: object) -> object:
+    raise NotImplementedError
+
+
+def _unpack(move: object) -> tuple[float, float, bool]:
+    """The step, the keep, and whether the rule gave one."""
+    raise NotImplementedError
+
+
+@overload(_unpack, jit_options={"forceinline": True})
+def _unpack_by_type(move):  # type: ignore[no-untyped-def]
+    if isinstance(move, types.BaseTuple) and len(move) == 2:
+        return lambda move: (move[0] * 1.0, move[1] * 1.0, True)
+    if isinstance(move, types.Integer | types.Float | types.Boolean):
+        return lambda move: (move * 1.0, 1.0, False)
+
+
+@njit(inline="always")
+def _draw(state: np.uint64, n: int) -> tuple[np.uint64, int]:
+    """SplitMix64: the next state and a uniform integer below n, the same on every platform."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    z = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    z ^= z >> np.uint64(31)
+    return state, int(np.int64(z >> np.uint64(11)) * 2.0**-53 * n)
+
+
+def move_at(w: np.ndarray, rows: Rows, i: int, t: int, options: tuple) -> tuple[float, float, bool]:
+    """What the rule makes of point i. A fast sum serves, unless the rule jumps within its error."""
+    X, members, y, xx = rows
+    if len(w) > NARROW:
+        signal, doubt = quick_dot(w, X, members[i])
+        low = _unpack(_rule(y[i] * signal - doubt, xx[i], t, *options))
+        high = _unpack(_rule(y[i] * signal + doubt, xx[i], t, *options))
+        if low[0] == high[0] and low[1] == high[1]:
+            return low
+        if abs(low[0] - high[0]) + abs(low[1] - high[1]) < 1e-6 * abs(low[0]):
+            return _unpack(_rule(y[i] * signal, xx[i], t, *options))
+    return _unpack(_rule(y[i] * dot(w, X, members[i]), xx[i], t, *options))
+
+
+def scan(w: np.ndarray, rows: Rows, t: int, options: tuple, pick: int, found: np.ndarray) -> int:
+    """Fill `found` with points that would move w, as far as it has room, and return how many."""
+    count = 0
+    for i in range(len(rows[1])):
+        step, keep, _ = move_at(w, rows, i, t, options)
+        if step != 0 or (keep != 1 and pick != MISTAKE):
+            found[count] = i
+            count += 1
+            if count == len(found):
+                break
+    return count
+
+
+def anywhere(
+    w: np.ndarray, rows: Rows, options: tuple, pick: int, timeless: bool, tolerance: float,
+    seed: int, used: np.ndarray, steps: np.ndarray, keeps: np.ndarray,
+    scratch: np.ndarray, order: np.ndarray, before: np.ndarray,
+) -> tuple[int, bool, bool]:  # fmt: skip
+    """Move `w` in place. Returns the iterations, whether it converged, and whether it has keeps.
+
+    Only a `timeless` rule, which never reads t, is known to rest for good once it rests everywhere.
+    """
+    X, members, y, _ = rows
+    n, state, i, turn = len(y), np.uint64(seed), 0, 0
+    updates, last_update, kept = 0, 0, False
+    for t in range(len(used)):
+        if pick == SHUFFLE:
+            state, k = _draw(state, n - turn)
+            order[turn], order[turn + k] = order[turn + k], order[turn]
+            i = order[turn]
+        elif pick == CYCLIC:
+            i = turn
+        # For a mistake, drawing until one comes beats a scan, unless they are very rare.
+        draws = 0
+        while True:
+            if draws == n:
+                mistakes = scan(w, rows, t, options, pick, scratch)
+                if mistakes == 0:
+                    return t, True, kept
+                state, k = _draw(state, mistakes)
+                i = scratch[k]
+            elif pick <= ANY:
+                state, i = _draw(state, n)
+            step, keep, kept = move_at(w, rows, i, t, options)
+            draws += 1
+            if step != 0 or pick != MISTAKE or draws > n:
+                break
+
+        if step != 0 or keep != 1:
+            update(w, X, members[i], step * y[i], keep)
+            used[t], steps[updates] = i, step
+            if kept:
+                keeps[updates] = keep
+            updates, last_update = updates + 1, t + 1
+            if not isfinite(w[0]):
+                return t + 1, False, kept
+        else:
+            used[t] = -1
+            if (
+                t - last_update == n
+                and timeless
+                and not scan(w, rows, t, options, pick, scratch[:1])
+            ):
+                return last_update, True, kept
+
+        turn += 1
+        if turn == n:
+            turn, moved = 0, 0.0
+            for j in range(len(w)):
+                moved += (w[j] - before[j]) ** 2
+                before[j] = w[j]
+            if moved < tolerance**2:
+                return t + 1, True, kept
+    if (timeless or pick == MISTAKE) and not scan(w, rows, len(used), options, pick, scratch[:1]):
+        return last_update, True, kept
+    return len(used), False, kept
+
+
+def move_in_tile(
+    w: tuple[float, float, float], plane: np.ndarray, tile: int, i: int, t: int, options: tuple
+) -> tuple[bool, bool, tuple[float, float, bool]]:
+    """Whether a point is wrong, whether it is a mistake to the rule, and the rule's move."""
+    a, b, c = plane[tile, 0, i], plane[tile, 1, i], plane[tile, 2, i]
+    s = w[0] * a + w[1] * b + w[2] * c
+    move = _unpack(_rule(s, a * a + b * b + c * c, t, *options))
+    return s <= 0, (move[0] != 0) & (s == s), move  # a tile's filling is NaN
+
+
+def in_plane(
+    w: np.ndarray, plane: np.ndarray, options: tuple, seed: int,
+    used: np.ndarray, steps: np.ndarray, keeps: np.ndarray, errors: np.ndarray, counts: np.ndarray,
+) -> tuple[int, bool, bool]:  # fmt: skip
+    """`anywhere` for two features and pick=mistake. One vectorised pass also counts the errors."""
+    a, b, c, state, kept = w[0], w[1], w[2], np.uint64(seed), False
+    for t in range(len(used) + 1):
+        wrong = mistakes = 0
+        for tile in range(len(plane)):
+            count = 0
+            for i in range(plane.shape[2]):
+                is_wrong, is_mistake, _ = move_in_tile((a, b, c), plane, tile, i, t, options)
+                wrong += is_wrong
+                count += is_mistake
+            counts[tile] = count
+            mistakes += count
+        errors[t] = wrong
+        if mistakes == 0 or t == len(used):
+            break
+        state, k = _draw(state, mistakes)
+        tile, i = 0, -1
+        while k >= counts[tile]:
+            k -= counts[tile]
+            tile += 1
+        while k >= 0:
+            i += 1
+            k -= move_in_tile((a, b, c), plane, tile, i, t, options)[1]
+        step, keep, kept = move_in_tile((a, b, c), plane, tile, i, t, options)[2]
+        a = keep * a + step * plane[tile, 0, i]
+        b = keep * b + step * plane[tile, 1, i]
+        c = keep * c + step * plane[tile, 2, i]
+        used[t], steps[t] = tile * TILE + i, step
+        if kept:
+            keeps[t] = keep
+    w[0], w[1], w[2] = a, b, c
+    return t, mistakes == 0, kept

@@ -1,0 +1,90 @@
+"""A rule's walk over a problem's points."""
+
+from contextlib import suppress
+from typing import Annotated, Literal, get_args
+
+import numpy as np
+from annotated_types import Ge
+
+from pipeline.learners import kernels
+from pipeline.learners.compiling import compiled
+from pipeline.learners.history import Walk
+from pipeline.learners.problem import Problem
+from pipeline.learners.regression import least_squares
+from pipeline.learners.rules import Rule
+
+Pick = Literal["mistake", "any", "cyclic", "shuffle"]
+"""A mistake is a point at which the rule would take a step."""
+Init = Literal["zeros", "regression"]
+Tolerance = Annotated[float, Ge(0)] | None
+
+
+def walk(
+    problem: Problem, rule: Rule, /, *, pick: Pick, init: Init, tolerance: Tolerance = None,
+    **options: object,
+) -> Walk:  # fmt: skip
+    """Apply `rule` until the budget is spent, or no point would move the weights.
+
+    With a `tolerance`, also until an epoch moves them by less than that.
+    """
+    values = tuple(_frozen(options.get(name, p.default)) for name, p in rule.options.items())
+    key = (rule, pick, init, tolerance or 0.0, values)
+    if key not in problem.walks:
+        problem.walks[key] = _walk(problem, *key)
+    return problem.walks[key]
+
+
+def _frozen(option: object) -> object:
+    return tuple(map(float, option)) if isinstance(option, list) else option
+
+
+def _walk(
+    problem: Problem, rule: Rule, pick: Pick, init: Init, tolerance: float, options: tuple
+) -> Walk:
+    p, seed, budget = problem.points, problem.seed, problem.iterations
+    start = np.zeros(p.width) if init == "zeros" else least_squares(p, ridge=0)
+    w, loops = start.copy(), compiled(rule)
+    # Memory that is never written to costs nothing, and only updates are written.
+    used, steps, keeps = np.empty(budget, np.int32), np.empty(budget), np.empty(budget)
+    record, scratch = (used, steps, keeps), np.empty(len(p), np.int64)
+    mistakes = None
+    if (p.width, pick, tolerance) == (kernels.PLANE, "mistake", 0) and _has_no_margin(
+        rule, options
+    ):
+        mistakes = np.empty(budget + 1, np.int32)
+        done, converged, kept = loops.in_plane(
+            w, p.plane, options, seed, *record, mistakes, scratch
+        )
+    else:
+        reads_xx, reads_t = rule.reads
+        points = (p.pool, p.members, p.y, p.squared_lengths if reads_xx else p.y)
+        done, converged, kept = loops.anywhere(
+            w, points, options, get_args(Pick).index(pick), not reads_t, float(tolerance), seed,
+            *record, scratch, np.arange(len(p) * (pick == "shuffle")), start.copy(),
+        )  # fmt: skip
+    used = used[:done].copy()
+    updates = np.count_nonzero(used >= 0)
+    path = Walk(start, used, _short(steps[:updates]), _short(keeps[: updates * kept]), w, converged)
+    if mistakes is not None:
+        path.weights_at(p, [done])  # counts mean nothing once the weights have diverged
+        problem.counted[path] = mistakes[: done + 1]
+    return path
+
+
+def _has_no_margin(rule: Rule, options: tuple) -> bool:
+    """Whether it stops stepping just where points become right, as PLA does.
+
+    Then the pass that counts the errors finds the mistakes too. Either loop is exact for any rule.
+    """
+    given = dict(zip(rule.options, options, strict=True))
+    with suppress(Exception):  # Python objects to more than Numba does
+        wrong, right = (rule(s, 1.0, 1, **given) for s in (0.0, 5e-324))
+        return bool(np.ravel(wrong)[0] and not np.ravel(right)[0])
+    return False
+
+
+def _short(values: np.ndarray) -> np.ndarray:
+    """One value stands for all, where all are equal."""
+    if not len(values):
+        return np.ones(1)
+    return (values[:1] if (values == values[0]).all() else values).copy()

@@ -1,0 +1,200 @@
+"""Which pictures a run gets, and the data for each. They come from what the run stored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pipeline.datasets.dataset import Rows
+from pipeline.features.extraction import as_images
+from pipeline.learners.classes import contest
+from pipeline.learners.rules import Probability
+from pipeline.plots import boundary, diagnostics, projection, studies
+from pipeline.plots.errors import errors
+from pipeline.plots.sheet import Picture
+from pipeline.storage.folders import Arrays
+from pipeline.storage.parallel import by_blocks
+from pipeline.tasks.confusion import confusion, most_confused, spell_confused
+from pipeline.tasks.contract import linear
+from pipeline.tasks.evaluation import RECENT
+from pipeline.tasks.hypothesis import Hypothesis
+
+Drawing = Callable[[], Picture]
+MOST_POINTS = 3000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    title: str
+    model: Hypothesis
+    is_binary: bool
+    is_untransformed: bool
+    probability: Probability | None
+    trace: Arrays
+    seeds: Arrays
+    figures: dict[str, float]
+    answers: Arrays
+    snapshots: Arrays
+    features: np.ndarray
+    """Of the data set's training rows. The run's own are `rows`, with `labels`."""
+    rows: np.ndarray
+    labels: np.ndarray
+    names: list[str]
+    extent: list[list[float]]
+    inputs: Callable[[str], Rows]
+
+
+def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
+    title, classes, answers, seeds = run.title, run.model.classes, run.answers, run.seeds
+    e_in, e_out, count = run.trace["E_in"][-1], run.trace["E_out"][-1], len(seeds["E_in"])
+    pictures: dict[str, Drawing] = {}
+    if gallery and count > 1:
+        pictures["seeds"] = partial(studies.histograms, seeds, title, bool(classes))
+    if not classes:
+        detail = f"Mean squared error: E_in {e_in:.4g}, E_out {e_out:.4g}"
+        step, name = len(answers["row"]) // MOST_POINTS + 1, run.model.schema.label
+        points = answers["answer"][::step], answers["label"][::step]
+        return pictures | {"fit": partial(diagnostics.fit, *points, name, title, detail)}
+
+    optimum = run.figures.get("E_in_optimum")
+    pictures["errors"] = partial(
+        errors, run.trace, title, _outcome(run), run.figures["rows_in"], optimum
+    )
+    scene = _Scene(run)
+    first = f"E_in {seeds['E_in'][0]:.2%}, E_out {seeds['E_out'][0]:.2%}"
+    first += f" (seed {seeds['seed'][0]:.0f})" if count > 1 else ""
+    pictures["boundary"] = scene.drawing(run.model.fitted.apply, scene.weights, first)
+    if frames and run.snapshots:
+        steps, weights = run.snapshots["steps"], run.snapshots["weights"]
+        wanted = (np.geomspace(steps[-1] + 1, 1, frames) - 1).round()
+        for k in np.unique(np.searchsorted(steps, wanted, "right") - 1):
+            drawing = scene.drawing(linear(weights[k]).apply, weights[k], f"Iteration {steps[k]:,}")
+            pictures[f"replay/{steps[k]:08}"] = drawing
+
+    if not run.is_binary:
+        counts, worst = confusion(answers, len(classes))[:, :-1], spell_confused(answers, classes)
+        pictures["confusion"] = partial(
+            diagnostics.confusion, counts, classes, title, f"Most confused: {worst}"
+        )
+    elif run.probability:
+        p, positive = run.probability(answers["signal"]), answers["label"] == 0
+        pictures["calibration"] = partial(diagnostics.calibration, p, positive, classes[0], title)
+    if gallery and run.model.schema.side:
+        pictures["misclassified"] = _misclassified(run)
+        if run.is_binary and scene.is_plane:
+            pictures["features"] = scene.features()
+    return pictures
+
+
+def _outcome(run: Stored) -> str:
+    figures, e_in = run.figures, run.trace["E_in"][-1]
+    detail = f"E_in {e_in:.2%}, E_out {run.trace['E_out'][-1]:.2%}"
+    if (seeds := len(run.seeds["E_in"])) > 1:
+        detail += f" (median of {seeds:,} seeds; bands 5–95%)"
+    elif (low := figures.get("E_out_recent_low", 0)) < (
+        high := figures.get("E_out_recent_high", 0)
+    ):
+        detail += f" ({100 * low:.1f}–{high:.1%} in the last {RECENT} iterations)"
+    if "above_optimum" in figures:
+        detail += f"; optimum {figures['E_in_optimum']:.2%}"
+    return detail
+
+
+class _Scene:
+    """The training points of the run's two classes, or of the two that it confuses most."""
+
+    def __init__(self, run: Stored) -> None:
+        self.run, self.model = run, run.model
+        worst = (0, 1) if run.is_binary else most_confused(run.answers, len(run.model.classes))[0]
+        self.a, self.b = worst[:2]
+        among = np.flatnonzero((run.labels == self.a) | (run.labels == self.b))
+        shown = among[:: len(among) // MOST_POINTS + 1]
+        self.rows, self.labels = run.rows[shown], (run.labels[shown] == self.b).astype(int)
+        self.share = f"; {len(shown):,} of {len(among):,} rows" * (len(shown) < len(among))
+        self.is_plane = run.features.shape[1] == 2
+        self.weights = run.snapshots["weights"][-1] if run.snapshots else None
+
+    def drawing(
+        self, signals: Callable[[np.ndarray], np.ndarray], W: np.ndarray | None, detail: str
+    ) -> Drawing:
+        """`W` holds the weights behind the `signals`, if they are linear."""
+        run, prepare = self.run, self.model.preparation
+        if self.is_plane:
+            view = self._plane()
+            straight = W is not None and run.is_untransformed
+            side = 2 if straight else 160
+            mesh = np.meshgrid(*(np.linspace(low, high, side) for low, high in view.limits))
+            grid = np.column_stack([axis.ravel() for axis in mesh])
+            # A transform need not be defined outside the rows.
+            surface = by_blocks(
+                lambda some: self._contest(
+                    signals(np.nan_to_num(prepare.unchecked(some), posinf=0, neginf=0))
+                ),
+                grid,
+            ).reshape(side, side)
+        else:
+            X = prepare(run.features[self.rows])
+            signal = self._contest(signals(X))
+            normal = np.zeros(X.shape[1]) if W is None else self._contest(W.T).astype(float)
+            points = np.column_stack([projection.across(X[:, 1:], normal[1:]), signal])
+            axes = ("main direction across w", "signal w·x")
+            axes = axes if W is not None else ("main direction of the features", "signal")
+            reach = np.abs(points).max(axis=0)
+            view = self._view(points, axes, np.column_stack([-reach, reach]).tolist())
+            surface = np.array([view.limits[1]] * 2).T * signal.any()
+            detail += f"; a projection of {X.shape[1] - 1:,} features"
+        detail += self.share if run.is_binary else "; the most confused pair"
+        odds = run.is_binary and run.probability is not None
+        if odds and run.probability:
+            p = run.probability(np.array([1.0]))[0]
+            odds = bool(np.isclose(p, 1 / (1 + np.exp(-1))))  # the contours are the logistic ones
+        return partial(boundary.boundary, view, surface, run.title, detail, odds)
+
+    def features(self) -> Drawing:
+        """The scatter, with images of each class's most typical and most outlying rows."""
+        view = self._plane()
+        spread = (view.points - view.points.mean(axis=0)) / np.ptp(view.limits, axis=1)
+        shown: list[int] = []
+        for label in (0, 1):
+            own = np.flatnonzero(view.labels == label)
+            offset = spread[own] - np.median(spread[own], axis=0) if len(own) else spread[own]
+            for score in (-(offset**2).sum(axis=1), *offset.T, *-offset.T) if len(own) else ():
+                point = own[score.argmax()]
+                if all(np.abs(spread[point] - spread[other]).max() > 0.1 for other in shown):
+                    shown.append(int(point))
+        inputs = self.run.inputs("train").X[self.rows[shown]]
+        images = dict(zip(shown, as_images(inputs, self.model.schema), strict=True))
+        title = " against ".join(view.classes)
+        return partial(boundary.features, view, images, title, "The training rows" + self.share)
+
+    def _contest(self, signals: np.ndarray) -> np.ndarray:
+        return contest(signals, len(self.model.classes), self.model.voting, self.a, self.b)
+
+    def _plane(self) -> boundary.View:
+        # The whole data set's extent, so that every pair is drawn on the same axes.
+        x, y = self.run.names or ("feature 1", "feature 2")
+        return self._view(self.run.features[self.rows], (x, y), self.run.extent)
+
+    def _view(
+        self, points: np.ndarray, axes: tuple[str, str], extent: list[list[float]]
+    ) -> boundary.View:
+        classes = [self.model.classes[self.a], self.model.classes[self.b]]
+        limits = projection.round_limits(*extent[0]), projection.round_limits(*extent[1])
+        return boundary.View(points, self.labels, classes, axes, limits)
+
+
+def _misclassified(run: Stored) -> Drawing:
+    answers, schema = run.answers, run.model.schema
+    wrong = np.flatnonzero(answers["answer"] != answers["label"])
+    shown = wrong[: diagnostics.MOST_IMAGES]
+    inputs, names = run.inputs("test")[answers["row"][shown]], [*run.model.classes, "?"]
+    given = zip(inputs.y, answers["answer"][shown], strict=True)
+    captions = [f"{schema.classes[truth]} → {names[answer]}" for truth, answer in given]
+    detail = (
+        f"{len(wrong):,} of {len(answers['row']):,} test images are misclassified (truth → answer)"
+    )
+    detail += f"; the first {len(shown)}" if len(shown) < len(wrong) else ""
+    return partial(
+        diagnostics.misclassified, as_images(inputs.X, schema), captions, run.title, detail
+    )

@@ -1,0 +1,77 @@
+"""Work spread over threads. The kernels and NumPy release the GIL, so no data is copied."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from pipeline.errors import PocketlineError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_share = threading.local()
+
+
+def cores() -> int:
+    """The cores that this thread may fill: its share of those that the process may use."""
+    if hasattr(_share, "cores"):
+        return _share.cores
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def stream(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
+    """`work` of each item, in order, running only a little ahead of whoever takes the results."""
+    threads = max(1, min(threads, len(items)))
+    pool = ThreadPoolExecutor(
+        threads, initializer=setattr, initargs=(_share, "cores", max(1, cores() // threads))
+    )
+    running: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def parallel_map(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    if min(cores(), len(items)) <= 1:
+        return [work(item) for item in items]
+    return list(stream(work, items, cores()))
+
+
+def by_blocks(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
+    """`work` on the rows of X, in blocks of one size, so that the core count changes no result."""
+    size = 512
+    first = work(X[:size])
+    if len(X) <= size:
+        return np.ascontiguousarray(first)
+    out = np.empty((len(X), *first.shape[1:]), first.dtype)
+    out[:size] = first
+
+    def fill(start: int) -> None:
+        out[start : start + size] = work(X[start : start + size])
+
+    parallel_map(fill, range(size, len(X), size))
+    return out
+
+
+def row_by_row(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray, name: str) -> None:
+    """Refuse `work` that blocks would change, which would also mix test rows into each other."""
+    with np.errstate(all="ignore"):
+        among, apart = work(X[:64])[:2], work(X[:2])
+    tolerance = 1e-4 * np.abs(np.nan_to_num(among)).max()
+    if among.shape != apart.shape or not np.allclose(among, apart, 0, tolerance, equal_nan=True):
+        raise PocketlineError(
+            f"{name} gives a row other values when it comes with other rows, or at random. Treat "
+            "each row by itself. To learn from the training rows, or to draw at random, use "
+            "standardize=true or a scikit-learn transformer."
+        )

@@ -1,0 +1,82 @@
+"""One learner's training, which may serve several budgets and be repeated for several seeds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from pipeline.learners.budget import Budget
+from pipeline.learners.contract import Linear, Nonlinear
+from pipeline.storage.parallel import parallel_map
+from pipeline.tasks.binary import Binary
+from pipeline.tasks.contract import Task
+from pipeline.tasks.direct import Direct
+from pipeline.tasks.multiclass import Multiclass
+from pipeline.tasks.sample import Sample, Sampling
+
+T = TypeVar("T")
+Metric = Callable[[np.ndarray, np.ndarray], float]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    sampling: Sampling
+    learner: Linear | Nonlinear
+    budgets: list[Budget]
+    seeds: range
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+
+    @property
+    def task(self) -> Task:
+        if isinstance(self.learner, Nonlinear) or not self.sampling.count:
+            return Direct(self.learner)
+        return Binary(self.learner) if self.sampling.pair else Multiclass(self.learner)
+
+
+def each_seed(
+    trainings: Sequence[Training],
+    work: Callable[[Sample, list[Training]], Sequence[T | Exception]],
+    side_by_side: bool,
+) -> list[list[T] | Exception]:
+    """For each training, what `work` made of each of its seeds, or else its first failure.
+
+    The trainings have one sampling. Each seed's sample is drawn once, for all that have the seed.
+    """
+    made: dict[Training, list[T | Exception]] = {training: [] for training in trainings}
+    failed: set[Training] = set()
+
+    def at(seed: int) -> dict[Training, T | Exception]:
+        due = [t for t in trainings if seed in t.seeds and t not in failed]
+        try:
+            results = work(due[0].sampling[seed], due) if due else []
+        except Exception as error:
+            results = [error] * len(due)
+        named = dict(zip(due, results, strict=True))
+        failed.update(t for t, result in named.items() if isinstance(result, Exception))
+        return named
+
+    first, *others = sorted({seed for training in trainings for seed in training.seeds})
+    lots = [others[start : start + 16] for start in range(0, len(others), 16)]
+    rest = parallel_map if side_by_side else map
+    for lot in ([at(first)], *rest(lambda seeds: [*map(at, seeds)], lots)):
+        for results in lot:
+            for training, result in results.items():
+                made[training].append(result)
+    return [_whole(results) for results in made.values()]
+
+
+def attempt(work: Callable[[Training], T], trainings: list[Training]) -> list[T | Exception]:
+    """One learner's failure is no reason to stop another."""
+    results: list[T | Exception] = []
+    for training in trainings:
+        try:
+            results.append(work(training))
+        except Exception as error:
+            results.append(error)
+    return results
+
+
+def _whole(results: list[T | Exception]) -> list[T] | Exception:
+    failure = next((result for result in results if isinstance(result, Exception)), None)
+    return failure or [result for result in results if not isinstance(result, Exception)]
