@@ -18,6 +18,6 @@ def gaps_within_chance(results: list[Result]) -> list[str]:
     p, split = paired.p_value(a - b), f"{(a < b).sum():,} to {(a > b).sum():,}"
     verdict = "within chance" if p >= paired.LEVEL else "more than chance"
     return [
-        f"The gap in E_out is {verdict}: of {len(a):,} test rows they differ on {(a != b).sum():,}, "
-        f"{split} (McNemar, p = {p:.2g})."
+        f"The gap in E_out is {verdict}: they disagree on {(a != b).sum():,} of "
+        f"{len(a):,} test rows ({split}; McNemar's p = {p:.2g})."
     ]

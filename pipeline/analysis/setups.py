@@ -1,5 +1,6 @@
 """Sorting runs so that only like is ever put together with like."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import mean
@@ -138,29 +139,31 @@ def number(text: str) -> float | None:
 
 
 def _name_setups(group: Group) -> None:
-    """A model's own option tells something only where that model has two values of it."""
-    for setup in group.setups:
-        peers = undisputed([s.settings for s in group.setups if s.model == setup.model])
-        differing = {
-            key: "selected"
-            if value.startswith("[") and "selected" in setup.runs[0].tags and key in peers
-            else value
-            for key, value in _with_effect(setup.settings).items()
-            if key != "model" and key not in group.shared and (key not in peers or key in _GENERAL)
-        }
-        # A choice that differs explains its own options.
-        setup.telling = spelled(
-            {
-                k: v
-                for k, v in differing.items()
-                if k.partition(".")[0] not in differing.keys() - {k} or k not in peers
-            }
-        )
+    """By what tells a setup from those of its own model, or from the most of all."""
+    everyone = [_with_effect(setup.settings) for setup in group.setups]
+    counts = Counter(item for settings in everyone for item in settings.items())
+    having = Counter(key for settings in everyone for key in settings)
+    models = {s.model for s in group.setups}
+    peers = {m: undisputed([s for s in everyone if s.get("model", "?") == m]) for m in models}
+    for setup, settings in zip(group.setups, everyone, strict=True):
+        telling = {}
+        for key, value in settings.items():
+            is_rare = (
+                key in _GENERAL and 2 * counts[key, value] <= having[key] and value not in _OFF
+            )
+            if key not in peers[setup.model]:
+                telling[key] = value
+            elif is_rare or (
+                key in ("epochs", "iterations") and {"epochs", "iterations"} <= having.keys()
+            ):
+                telling[key] = "selected" if value.startswith("[") else value
+        setup.telling = spelled(telling)
 
 
+_OFF = ("none", "0", "false")
 _GENERAL = (
     "features", "transform", "standardize", "deskew", "augment", "train_size", "task",
-    "iterations", "epochs", "validation", "data_digest", "pick", "init",
+    "iterations", "epochs", "validation", "data_digest", "pick", "init", "repeats",
 )  # fmt: skip
 
 

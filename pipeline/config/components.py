@@ -124,7 +124,9 @@ def _values(parameter: Parameter | None, value: object, key: str) -> list[object
         return listed
     try:
         kind = checking.adapter(parameter.annotation)
-        return [kind.validate_python(v) if kind else v for v in listed]
+        # Null lets a data set's seed follow the run's, so its function is never given that.
+        exempt = [None] if key == "data.seed" else []
+        return [kind.validate_python(v) if kind and v not in exempt else v for v in listed]
     except ValidationError as failure:
         raise checking.refusal(failure, key) from None
 

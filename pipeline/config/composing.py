@@ -63,7 +63,7 @@ def composer(conf: Path, name: str = "config", more: Path | None = None) -> Iter
 class Composer:
     def __init__(self, hydra: Hydra) -> None:
         self.hydra = hydra
-        self._parser = OverridesParser.create(hydra.config_loader)
+        self._parser = OverridesParser.create(config_loader=hydra.config_loader)
         self._last: tuple[list[str], DictConfig] | None = None
 
     def overview(self, overrides: list[str]) -> DictConfig:

@@ -11,7 +11,9 @@ from pipeline.learners import kernels
 def with_bias(X: np.ndarray) -> np.ndarray:
     """X with x₀ = 1 in front of every row."""
     Z = np.empty((len(X), X.shape[1] + 1), X.dtype)
-    Z[:, 0], Z[:, 1:] = 1, X
+    Z[:, 0] = 1
+    for columns in [slice(None)] if X.shape[1] > 4 else range(X.shape[1]):  # short rows copy slowly
+        Z[:, 1:][:, columns] = X[:, columns]
     return Z
 
 

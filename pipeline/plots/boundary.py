@@ -11,7 +11,18 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from pipeline.plots.sheet import BLUE, INK, ORANGE, Picture, Sheet, heading, new_axes, short, styled
+from pipeline.plots.sheet import (
+    BLUE,
+    INK,
+    ORANGE,
+    Picture,
+    Sheet,
+    caption,
+    heading,
+    new_axes,
+    short,
+    styled,
+)
 
 Limits = tuple[tuple[float, float], tuple[float, float]]
 _MARKS: tuple[dict[str, Any], ...] = (
@@ -89,8 +100,6 @@ def features(view: View, images: dict[int, np.ndarray], title: str, detail: str)
 def _scatter(ax: Axes, view: View) -> None:
     for label, marks in enumerate(_MARKS):
         ax.plot(*view.points[view.labels == label].T, linestyle="", markeredgewidth=0.9, **marks)
-        ax.text(
-            1.02 - (1 - label) * (0.07 + 0.026 * len(short(view.classes[1], 12))), 1.1,
-            f"{'○×'[label]} {short(view.classes[label], 12)}",
-            transform=ax.transAxes, ha="right", color=marks["color"], size=14,
-        )  # fmt: skip
+        x = 0.96 - (1 - label) * (0.057 + 0.021 * len(short(view.classes[1], 12)))
+        name = f"{'○×'[label]} {short(view.classes[label], 12)}"
+        caption(ax, x, 0.94, name, ha="right", color=marks["color"], size=14)

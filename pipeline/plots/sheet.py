@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
 from PIL import Image, ImageDraw, ImageFont
 
 P = ParamSpec("P")
@@ -22,6 +23,7 @@ T = TypeVar("T")
 # Okabe and Ito's colours, which stay apart for the colour-blind. Shapes and dashes differ too.
 BLUE, ORANGE, GREEN, PURPLE, INK = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#222222"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#E69F00", "#56B4E9", INK)
+DPI = 100
 SHAPES = "os^DvPX"
 
 # For labels in scripts that Matplotlib's own font lacks. Others are drawn as boxes.
@@ -57,7 +59,7 @@ def styled(draw: Callable[P, T]) -> Callable[P, T]:
 
 
 def new_figure(width: float = 8, height: float = 5.6, **options: Any) -> Figure:
-    figure = Figure((width, height), dpi=100, **options)
+    figure = Figure((width, height), dpi=DPI, **options)
     FigureCanvasAgg(figure)
     return figure
 
@@ -69,8 +71,13 @@ def new_axes(xlabel: str, ylabel: str) -> Axes:
 
 
 def heading(ax: Axes, title: str, detail: str = "") -> None:
-    ax.text(0, 1.1, short(title), transform=ax.transAxes, size=16, weight="bold", color=INK)
-    ax.text(0, 1.03, short(detail, 90), transform=ax.transAxes, size=11.5, color="#555555")
+    caption(ax, 0.125, 0.94, short(title), size=16, weight="bold", color=INK)
+    caption(ax, 0.125, 0.8875, short(detail, 90), size=11.5, color="#555555")
+
+
+def caption(ax: Axes, x: float, y: float, text: str, **style: Any) -> None:
+    """Level text on nothing else, at a place on the figure."""
+    ax.text(x, y, text, transform=ax.figure.transFigure, gid=f"caption-{x}-{y}", **style)
 
 
 def short(text: str, most: int = 56) -> str:
@@ -120,16 +127,40 @@ class Sheet:
         return self.ax
 
     def render(self) -> Picture:
+        """Pillow letters plain text in a fifth of Matplotlib's time, but knows only one font."""
         self._figure.canvas.restore_region(self._background)
         added = [artist for artist in self.ax.get_children() if artist not in self._fixed]
+        plain = [
+            a for a in added if isinstance(a, Text) and a.get_gid() and _is_latin(a.get_text())
+        ]
         for artist in sorted(added, key=lambda artist: artist.zorder):
-            self.ax.draw_artist(artist)
-        return _picture(self._figure)
+            if artist not in plain:
+                self.ax.draw_artist(artist)
+        picture = _picture(self._figure)
+        for text in plain:
+            x, y = text.get_transform().transform(text.get_position())
+            font = _font(float(text.get_size()) * DPI / 72, text.get_weight() == "bold")
+            anchor = text.get_horizontalalignment()[0] + "s"
+            at = round(x), round(picture.image.height - y)
+            ImageDraw.Draw(picture.image).text(at, text.get_text(), text.get_color(), font, anchor)
+        return picture
 
 
-def as_png(picture: Image.Image) -> bytes:
-    out = io.BytesIO()
-    picture.save(out, "png", compress_level=1)
+def _is_latin(text: str) -> bool:
+    return all(" " <= character < "ɐ" or character in "–…○" for character in text)
+
+
+@cache
+def _font(pixels: float, bold: bool = False) -> ImageFont.FreeTypeFont:
+    file = Path(matplotlib.get_data_path(), f"fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf")
+    return ImageFont.truetype(file, pixels, layout_engine=ImageFont.Layout.BASIC)
+
+
+def as_png(picture: Image.Image, compress_level: int = 1) -> bytes:
+    """A plot has few colours, and with a palette it takes less time and a third of the space."""
+    out, few = io.BytesIO(), picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    few.putpalette([255 if level > 250 else level for level in few.getpalette() or []])
+    few.save(out, "png", compress_level=compress_level)
     return out.getvalue()
 
 
@@ -146,7 +177,7 @@ def montage(
     (width, height), top = columns[0][0].size, 40 * any(captions)
     bottom = top + height * max(map(len, columns))
     page = Image.new("RGB", (width * len(columns), bottom + 40 * len(footer)), "white")
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 22)
+    font = _font(22)
     for i, (column, caption) in enumerate(zip(columns, captions, strict=True)):
         ImageDraw.Draw(page).text((i * width + 100, 12), short(caption), INK, font)
         for j, picture in enumerate(column):

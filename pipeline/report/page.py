@@ -1,7 +1,6 @@
 """The HTML page. Its pictures are inside it, so it needs no network and no other file."""
 
 import base64
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from pipeline.analysis import sweeps
 from pipeline.analysis.leaderboard import Leaderboard, Standing, by_pair
 from pipeline.analysis.setups import Setup, spelled
 from pipeline.plots import studies
+from pipeline.plots.sheet import as_png
 from pipeline.report import tables
 from pipeline.report.tables import Table
 
@@ -175,7 +175,4 @@ def _heat_map(setup: Setup) -> HeatMap | None:
 
 
 def _inline(picture: Image.Image) -> str:
-    """A plot has few colours, and with a palette it takes a fifth of the space."""
-    out = io.BytesIO()
-    picture.convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(out, "png")
-    return "data:image/png;base64," + base64.b64encode(out.getvalue()).decode()
+    return "data:image/png;base64," + base64.b64encode(as_png(picture, 6)).decode()

@@ -48,19 +48,24 @@ def parallel_map(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return list(stream(work, items, cores()))
 
 
-def by_blocks(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
-    """`work` on the rows of X, in blocks of one size, so that the core count changes no result."""
+def by_blocks(
+    work: Callable[[np.ndarray], np.ndarray], X: np.ndarray, values: int = 0
+) -> np.ndarray:
+    """`work` on the rows of X, in blocks of one size, so that the core count changes no result.
+
+    Where rows are so short that 512 hold fewer than `values`, later blocks are larger.
+    """
     size = 512
     first = work(X[:size])
     if len(X) <= size:
         return np.ascontiguousarray(first)
     out = np.empty((len(X), *first.shape[1:]), first.dtype)
-    out[:size] = first
+    out[:size], step = first, max(size, values // max(X[0].size, first[0].size))
 
     def fill(start: int) -> None:
-        out[start : start + size] = work(X[start : start + size])
+        out[start : start + step] = work(X[start : start + step])
 
-    parallel_map(fill, range(size, len(X), size))
+    parallel_map(fill, range(size, len(X), step))
     return out
 
 

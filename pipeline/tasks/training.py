@@ -1,5 +1,6 @@
 """One learner's training, which may serve several budgets and be repeated for several seeds."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -56,10 +57,13 @@ def each_seed(
         failed.update(t for t, result in named.items() if isinstance(result, Exception))
         return named
 
-    first, *others = sorted({seed for training in trainings for seed in training.seeds})
-    lots = [others[start : start + 16] for start in range(0, len(others), 16)]
-    rest = parallel_map if side_by_side else map
-    for lot in ([at(first)], *rest(lambda seeds: [*map(at, seeds)], lots)):
+    seeds = sorted({seed for training in trainings for seed in training.seeds})
+    first, start = [*map(at, seeds[:1])], time.thread_time()
+    first += map(at, seeds[1:4])
+    # Seeds this quick spend their time in Python, where threads would only wait for each other.
+    spread = parallel_map if side_by_side and time.thread_time() - start > 0.006 else map
+    lots = [seeds[k : k + 8] for k in range(4, len(seeds), 8)]
+    for lot in (first, *spread(lambda some: [*map(at, some)], lots)):
         for results in lot:
             for training, result in results.items():
                 made[training].append(result)

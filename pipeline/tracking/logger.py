@@ -83,6 +83,9 @@ class Logger:
                     "writer": self._writer,
                 }
                 tags = record["tags"] | entry.origin | identity | _asking(entry, {})
+                tags["extras"] = json.dumps(
+                    folders.read_json(Path(entry.folder) / EXTRAS)["wanted"]
+                )
                 run = self.client.create_run(experiment_id, run_name=record["name"], tags=tags)
             for other in runs:
                 if other is not run and other.info.status == "RUNNING":
@@ -114,13 +117,12 @@ class Logger:
         fresh, tags = run.info.status != "FINISHED", _asking(entry, have)
         stored = set() if fresh else {file.path for file in self.client.list_artifacts(run_id)}
         # What a finished run has of its numbers and its model is never replaced.
-        self._upload(run_id, folder, [n for n in folders.contents(folder) if n not in stored])
-
+        absent = [name for name in folders.contents(folder) if name not in stored]
         extras, had = folders.read_json(folder / EXTRAS), json.loads(have.get("extras", "{}"))
         names = folders.contents(folder, EXTRAS_MANIFEST)
         if extras["wanted"].items() <= had.items():
             names = [name for name in names if name.partition("/")[0] not in stored]
-        self._upload(run_id, folder, names)
+        self._upload(run_id, folder, absent + names)
         tags["extras"] = json.dumps(had | extras["wanted"])
         figures = {k: v for k, v in extras["figures"].items() if k not in run.data.metrics}
 
@@ -177,6 +179,8 @@ class Logger:
             self.client.log_batch(run.info.run_id, some, *(() if first else rest), synchronous=True)
 
     def _upload(self, run_id: str, folder: Path, names: list[str]) -> None:
+        if {file.name for file in folder.iterdir()} == {*names}:  # no file there is anyone else's
+            return self.client.log_artifacts(run_id, str(folder))
         for name in names:
             self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
         if frames := [name for name in names if name.startswith("replay/")]:

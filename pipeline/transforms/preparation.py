@@ -41,7 +41,7 @@ class Preparation:
         return self.scaling | self.transform.arrays()
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return by_blocks(self._checked, X)
+        return by_blocks(self._checked, X, values=2**16)
 
     def unchecked(self, X: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):

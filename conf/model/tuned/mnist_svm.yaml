@@ -1,6 +1,7 @@
 # @package model
-defaults:
-  - /model@_here_: svm
-  - _self_
 svm:
+  C: 10
+  kernel: gaussian
   gamma: 2.5
+  width: null
+  degree: 2
