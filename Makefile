@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export POCKETLINE_USER_PATH := $(PATH)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: run test lint setup

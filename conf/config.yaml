@@ -38,7 +38,7 @@ plots:
   formats: [png]   # also pdf and svg
 
 tracking:
-  experiment: pocketline
+  experiment: ${oc.env:MLFLOW_EXPERIMENT_NAME,pocketline}
   log_model: false # also log each run's model as an MLflow model
   tags: {}         # your own, as in +tracking.tags.paper=draft
   note: null

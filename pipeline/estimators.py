@@ -100,7 +100,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         It costs more than the fit, so it is worked out when it is read, from a kept copy of X.
         """
         check_is_fitted(self)
-        counts = [h.curve(points, points.mistakes, len(points)) for points, h in self._fitted]
+        counts = [h.curve(points, points) for points, h in self._fitted]
         rows = np.array([np.pad(c, (0, self.n_iter_ + 1 - len(c)), "edge") for c in counts])
         return (rows[0] if len(rows) == 1 else rows) / len(self._fitted[0][0])
 

@@ -96,7 +96,7 @@ class Project:
 
     def runs(self):
         store = self.store
-        return list(store.search(list(store.experiments()), ""))
+        return list(store.search([e.experiment_id for e in store.experiments()], ""))
 
     def history(self, run, key):
         points = self.store.client.get_metric_history(run.info.run_id, key)

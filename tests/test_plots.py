@@ -10,7 +10,7 @@ VIEW = boundary.View(
 
 
 def shade(picture, x, y):
-    red, _, blue = picture.image.getpixel((428 + round(328 * x), 286 - round(210 * y)))
+    red, _, blue = picture.image.getpixel((428 + round(328 * x), 293 - round(203 * y)))
     return int(np.sign(blue - red))
 
 

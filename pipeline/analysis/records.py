@@ -10,7 +10,7 @@ HEADLINES = ("E_cv", "E_val", "E_in", "E_out")
 NOTE = "mlflow.note.content"
 OUR_TAGS = (
     "asked", "candidates", "code_digest", "command", "data_digest", "error_measure", "extras",
-    "fingerprint", "logged_model", "most_confused", "numbers_digest", "repeats", "selected",
+    "fingerprint", "logged_model", "most_confused", "name_digest", "numbers_digest", "progress", "repeats", "selected",
     "sweeps", "test_digest", "uncommitted", "vc_bound", "versions", "writer",
 )  # fmt: skip
 
@@ -36,6 +36,12 @@ class Record:
         else:
             params = self.params if "folds" in self.params else _from_release_1(self.params)
         return {key: value for key, value in params.items() if not key.startswith("metrics.")}
+
+    @property
+    def short_name(self) -> str:
+        """Without the settings that tell it from its namesakes."""
+        params, task = self.params, self.params.get("task", "pairs")
+        return f"{params.get('pair', params.get('data')) if task == 'pairs' else task} {params.get('model')}"
 
     @property
     def held_out(self) -> str | None:

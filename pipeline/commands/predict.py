@@ -52,7 +52,7 @@ def _load(run: str) -> Model:
             telling = [f"{k}={v}" for k, v in found.params.items() if k not in alike][:4]
             which = f", the last asked for of {len(others) + 1}" * bool(others)
             terminal.aside(
-                f"Using {' '.join([found.name, *telling])} (run {found.run_id[:8]}{which})."
+                f"Using {' '.join([found.short_name, *telling])} (run {found.run_id[:8]}{which})."
             )
         return Model.load(stored)
 

@@ -25,7 +25,7 @@ def main() -> None:
     name, env = jobs[0].data[0].name, dict(os.environ)
     try:
         with terminal.showing_progress():
-            execute(jobs, context, "")
+            execute(jobs, context)
     except Unreachable as error:
         terminal.say(f"{explain(error)}\n\nRunning the same stages on data=digits.\n")
         env[OVERRIDE] = "data=digits"

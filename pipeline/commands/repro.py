@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from pipeline.commands.main import guarded
 from pipeline.errors import PocketlineError
-from pipeline.storage import digests, folders
+from pipeline.storage import folders
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking import process
 
@@ -39,7 +39,7 @@ def main(stage: str) -> None:
     )
     jobs = [check(job["raw"], job["typed"], workspace, context.codebase) for job in composed]
     with terminal.showing_progress():
-        sweep = execute(jobs, context, digests.of(composed)[:6])
+        sweep = execute(jobs, context)
     conclude(sweep, jobs, context)
 
 

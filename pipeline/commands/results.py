@@ -1,5 +1,9 @@
 """What a command says at its end: results, where things are, and what went wrong."""
 
+import os
+import shlex
+import shutil
+import sysconfig
 from collections import Counter
 from dataclasses import replace
 
@@ -16,7 +20,7 @@ from pipeline.engine.sweep import State, Sweep
 from pipeline.errors import PocketlineError
 from pipeline.storage.workspace import Workspace
 from pipeline.tasks.evaluation import RECENT
-from pipeline.tracking.client import Logged
+from pipeline.tracking.client import Client
 
 MOST_ROWS = 20
 _SWING = f"E_out, last {RECENT}"
@@ -29,7 +33,7 @@ def conclude(sweep: Sweep, jobs: list[Job], context: Context) -> None:
     if sweep.states:
         return _list_work(sweep.states)
     # Under DVC the track stage follows, and has the last word.
-    if sweep.summary and (sweep.logged or not workspace.under_dvc):
+    if sweep.summary and (sweep.client or not workspace.under_dvc):
         _results(results)
         _published(results, jobs[0].config.published)
         say(f"Comparison and table: {workspace.show(sweep.summary)}")
@@ -39,8 +43,10 @@ def conclude(sweep: Sweep, jobs: list[Job], context: Context) -> None:
     for reason, count in Counter(sweep.failures.values()).items():
         name = next(run.name for run, why in sweep.failures.items() if why == reason)
         problems.append(f"{name}{f' and {count - 1} more' if count > 1 else ''} failed. {reason}")
-    if sweep.logged:
-        problems += say_logged(sweep.logged, workspace)
+    if sweep.client:
+        problems += say_logged(sweep.client, workspace)
+        if len(results) > 2 and not problems:
+            say(f"Their filter:         tags.sweeps LIKE '%{sweep.entries[0].sweep}%'")
     else:
         say(f"{context.until}: {counted(sweep.runs - len(sweep.failures))} ready, not yet logged.")
     if problems:
@@ -56,21 +62,31 @@ def conclude_job(sweep: Sweep, jobs: list[Job], context: Context, searching: boo
     conclude(replace(sweep, summary=None) if searching else sweep, jobs, context)
 
 
-def say_logged(logged: Logged, workspace: Workspace) -> list[str]:
-    """Returns what went wrong."""
+def say_logged(client: Client, workspace: Workspace) -> list[str]:
+    """Waits for the store, and returns what went wrong."""
+    with terminal.showing_progress():
+        logged = client.wait(terminal.Notes())
     if logged.failures:
         return [
-            f"{counted(len(logged.failures))} could not be logged to {logged.address}: "
+            f"{counted(len(logged.failures))} could not be logged to {client.address}: "
             f"{logged.failures[0]}\nThe results are safe in {workspace.show(workspace.outputs)}. "
             "The same command logs them once the store works."
         ]
     if logged.new or logged.old:
         old = f"; {logged.old} already finished and not repeated (--force repeats them)"
         say(f"Logged {counted(logged.new)}{old * bool(logged.old)}.")
-        say("Open MLflow with:     pocketline ui")
-        if logged.new + logged.old > 2:
-            say(f"To select these runs: tags.sweeps LIKE '%{logged.sweep}%'")
+        for link in logged.links:
+            say(f"See them in MLflow:   {link}")
+        if not client.address.is_server:
+            say(f"See them in MLflow:   {_command()} ui")
     return []
+
+
+def _command() -> str:
+    """As it must be typed. `make run` has the environment on its own path, but not on the user's."""
+    on_path = shutil.which("pocketline", path=os.environ.get("POCKETLINE_USER_PATH"))
+    installed = shutil.which("pocketline", path=sysconfig.get_path("scripts"))
+    return shlex.quote(os.path.relpath(installed)) if installed and not on_path else "pocketline"
 
 
 def _list_work(states: dict[Run, State]) -> None:

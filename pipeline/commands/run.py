@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.errors import PocketlineError
-from pipeline.storage import digests
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking import process
 
@@ -83,45 +82,37 @@ def _run(
         from pipeline.engine.sweep import execute
 
         context = Context(workspace, until, terminal.Notes())
-        sweep_id = digests.of(overrides)[:6]
         searching = launching.has_plugin_sweeper(how)
         composed = hydra.first_job(overrides) if searching else hydra.jobs(overrides, multirun)
         jobs = launching.checked(composed, context)
         if launching.needs_hydra(how) and not any(job.config.dry_run for job in jobs):
             launching.check_apart(jobs, hydra.swept(overrides), searching)
-            return _launch(hydra, conf, overrides, multirun, context, sweep_id)
+            return _launch(hydra, conf, overrides, multirun, context)
     with terminal.showing_progress():
-        sweep = execute(jobs, context, sweep_id)
+        sweep = execute(jobs, context)
     conclude(sweep, jobs, context)
     return sweep.results
 
 
 def _launch(
-    hydra: "Composer", conf: Conf, overrides: list[str], multirun: bool, context: "Context",
-    sweep_id: str,
-) -> "list[Result]":  # fmt: skip
+    hydra: "Composer", conf: Conf, overrides: list[str], multirun: bool, context: "Context"
+) -> "list[Result]":
     """Hydra runs the jobs. Whatever they finish is logged, even if one of them fails."""
-    from pipeline.analysis.results import read_results
     from pipeline.commands import results
     from pipeline.engine import launching
-    from pipeline.tracking.client import Client
 
-    how, workspace = hydra.overview(overrides).hydra, context.workspace
+    how, workspace, sweep = hydra.overview(overrides).hydra, context.workspace, uuid.uuid4().hex[:8]
     multirun = multirun or bool(how.sweeper.get("params")) or hydra.is_multirun(overrides)
     if not (multirun or launching.is_basic(how)):
         raise PocketlineError("A launcher or sweeper only acts on a sweep. Add -m to the command.")
-    receipts = workspace.outputs / "launcher" / f"receipts-{uuid.uuid4().hex[:12]}"
     job = launching.OneJob(
-        workspace, context.until, results.say, hydra.keys(overrides), sweep_id, receipts,
+        workspace, context.until, context.note, hydra.keys(overrides), sweep,
         launching.logs_itself(how, context), results.conclude_job, conf,
     )  # fmt: skip
     try:
         launching.launch(hydra, overrides, multirun, job)
     finally:
-        finished, entries = launching.collect(receipts)
-        if entries:
-            client = Client(workspace, sweep_id)
-            logged = client.wait([client.log(entry) for entry in entries])
-            if problems := results.say_logged(logged, workspace):
-                raise PocketlineError(problems[0])
-    return read_results(finished)
+        finished, client = launching.collect(job)
+        if client and (problems := results.say_logged(client, workspace)):
+            raise PocketlineError(problems[0])
+    return finished

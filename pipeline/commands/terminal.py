@@ -57,21 +57,27 @@ class Notes:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    token = progress.bars.set(_bar)
+    """Bars, when there is a terminal to show them in."""
+    if not _err.is_terminal:
+        yield
+        return
+    from rich.progress import Progress
+
+    display = Progress(console=_err, transient=True, refresh_per_second=4)
+
+    @contextmanager
+    def bar(title: str, total: int | None) -> Iterator[progress.Advance]:
+        task = display.add_task(title, total=total)
+        display.start()
+        try:
+            yield lambda amount: display.advance(task, amount)
+        finally:
+            display.remove_task(task)
+            if not display.tasks:
+                display.stop()
+
+    token = progress.bars.set(bar)
     try:
         yield
     finally:
         progress.bars.reset(token)
-
-
-@contextmanager
-def _bar(title: str, total: int | None) -> Iterator[progress.Advance]:
-    """A bar, when there is a terminal to show it in."""
-    if not _err.is_terminal:
-        yield lambda amount: None
-        return
-    from rich.progress import Progress
-
-    with Progress(console=_err, transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda amount: bar.advance(task, amount)

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -16,21 +15,21 @@ from pipeline.tracking.address import Address
 
 HOST = "127.0.0.1"
 PORTS = range(5000, 5100)
-VIEW = "?workflowType=machine_learning"
-"""MLflow otherwise opens on its pages for language models."""
 
 
 def main(wanted: int | None) -> None:
-    address = Address.of(Workspace.here())
+    from pipeline.tracking.store import Store
+
+    workspace = Workspace.here()
+    address = Address.of(workspace)
     if address.is_server:
-        return terminal.say(f"The runs are on a server, which has its own UI: {address}")
+        link = address.site + Store(address).last_route() if address.site else address
+        return terminal.say(f"The runs are on a server, which has its own UI: {link}")
     port = next((p for p in ([wanted] if wanted else PORTS) if _is_free(p)), None)
     if port is None:
         raise PocketlineError(f"Port {wanted or PORTS[0]} is not free. Choose another with --port.")
 
-    from pipeline.tracking.store import Store
-
-    page = Store(address, create=False).find_experiment("pocketline")
+    route = Store(address, create=False).last_route()
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--default-artifact-root", address.artifacts]
     command += ["--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
@@ -42,15 +41,17 @@ def main(wanted: int | None) -> None:
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "PYTHONWARNINGS": "ignore",
     }
-    server = psutil.Popen(command, env=env, stdout=subprocess.DEVNULL)
+    # Its pages ask for much that a plain store lacks, and it answers each with a traceback.
+    log = address.folder / "ui.log"
+    with log.open("wb") as file:
+        server = psutil.Popen(command, env=env, stdout=file, stderr=file)
     try:
         while server.poll() is None and not _answers(port):
             time.sleep(0.1)
         if server.poll() is None:
-            route = f"/#/experiments/{page}/runs{VIEW}" if page else f"/#/experiments{VIEW}"
             terminal.say(f"MLflow is at http://{HOST}:{port}{route}  (Ctrl-C stops it)")
         if server.wait():
-            raise PocketlineError("MLflow's server stopped. Its own message is above.")
+            raise PocketlineError(f"MLflow's server stopped. {workspace.show(log)} says why.")
     except KeyboardInterrupt:
         with suppress(psutil.NoSuchProcess):
             for process in [*server.children(recursive=True), server]:

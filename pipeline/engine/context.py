@@ -19,6 +19,11 @@ class Context:
     until: Stage = "track"
     note: Callable[[str], None] = lambda text: None
     """Takes what the user should know before the work is over."""
+    numbers_only: bool = False
+
+    @property
+    def draws(self) -> bool:
+        return self.until in ("evaluate", "track") and not self.numbers_only
 
     @cached_property
     def codebase(self) -> Codebase:

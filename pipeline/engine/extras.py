@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.engine.results import Finished
-from pipeline.engine.runs import Extras, spell
+from pipeline.engine.runs import Extras, spell, title
 from pipeline.learners import exact
 from pipeline.learners.contract import Linear
 from pipeline.plots import run as pictures
@@ -68,7 +68,7 @@ def draft(f: Finished, wanted: Extras, facts: Facts) -> Draft:
     rows, labels = sampling.training_rows(train, seeds[0])
     originals = len(rows) // source.copies
     stored = pictures.Stored(
-        title=c.name,
+        title=title(c),
         model=f.model,
         is_binary=c.pair is not None,
         is_untransformed=c.settings.transform.name == "none",
@@ -89,7 +89,7 @@ def draft(f: Finished, wanted: Extras, facts: Facts) -> Draft:
     if f.run.competing:
         contest, rates = f.contest, bool(c.classes)
         drawings["selection"] = partial(
-            selection.selection, *contest.series(spell), contest.measure, c.name, rates
+            selection.selection, *contest.series(spell), contest.measure, title(c), rates
         )
     return Draft(wanted, figures, drawings)
 

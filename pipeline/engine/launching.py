@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 from typing import cast
@@ -11,6 +11,7 @@ from typing import cast
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
+from pipeline.analysis.results import Result, read_results
 from pipeline.config.composing import Composed, Composer, composer, plain
 from pipeline.config.job import Job, check
 from pipeline.config.overlay import PRIMARY
@@ -20,8 +21,10 @@ from pipeline.engine.sweep import Sweep, execute
 from pipeline.errors import PocketlineError
 from pipeline.storage import digests, folders
 from pipeline.storage.workspace import Workspace
+from pipeline.tracking import views
 from pipeline.tracking.address import Address
-from pipeline.tracking.client import Entry
+from pipeline.tracking.client import Client
+from pipeline.tracking.entries import Entry
 
 Conclude = Callable[[Sweep, list[Job], Context, bool], None]
 
@@ -73,11 +76,14 @@ class OneJob:
     until: Stage
     note: Callable[[str], None]
     typed: list[str]
-    sweep_id: str
-    receipts: Path
+    sweep: str
     logs_itself: bool
     conclude: Conclude
     conf: tuple[Path, str, Path | None]
+
+    @property
+    def receipts(self) -> Path:
+        return self.workspace.outputs / "launcher" / f"receipts-{self.sweep}"
 
     def __call__(self, config: DictConfig) -> float | None:
         deferred = self.until == "track" and not self.logs_itself
@@ -89,11 +95,8 @@ class OneJob:
             with composer(*self.conf) as c:
                 composed = c.unmerged(c.overview([*how.overrides.task]), self.typed)
         jobs = checked(composed, context)
-        sweep = execute(jobs, context, self.sweep_id)
-        receipt = {
-            "runs": [str(result.folder) for result in sweep.results],
-            "entries": [vars(entry) for entry in sweep.entries if deferred],
-        }
+        sweep = execute(jobs, context, self.sweep)
+        receipt = [vars(entry) for entry in sweep.entries if context.draws]
         name = f"{how.job.get('num', 0) or 0:08}-{digests.of(receipt)[:8]}.json"
         with folders.replacing(self.receipts / name) as file:
             file.write(folders.as_json(receipt))
@@ -115,9 +118,23 @@ def logs_itself(how: DictConfig, context: Context) -> bool:
     return "BasicLauncher" in how.launcher._target_ or not Address.of(context.workspace).database
 
 
-def collect(receipts: Path) -> tuple[list[Path], list[Entry]]:
-    """The folders of the runs that the jobs finished, and what they left to be logged."""
-    read = [folders.read_json(file) for file in sorted(receipts.glob("*.json"))]
-    runs = dict.fromkeys(Path(folder) for receipt in read for folder in receipt["runs"])
-    shutil.rmtree(receipts, ignore_errors=True)
-    return list(runs), [Entry(**entry) for receipt in read for entry in receipt["entries"]]
+def collect(job: OneJob) -> tuple[list[Result], Client | None]:
+    """What the jobs finished. It is handed to the store, which skips whatever it has."""
+    receipts = [folders.read_json(file) for file in sorted(job.receipts.glob("*.json"))]
+    shutil.rmtree(job.receipts, ignore_errors=True)
+    entries = [Entry(**entry) for receipt in receipts for entry in receipt]
+    results = read_results([*map(Path, dict.fromkeys(entry.folder for entry in entries))])
+    if not entries or job.until != "track":
+        return results, None
+    client, by_folder = Client(job.workspace), {str(result.folder): result for result in results}
+    asked = [(entry, by_folder[entry.folder].record.settings) for entry in entries]
+    for view in views.of(asked, replay=(results[0].folder / "replay.gif").exists()):
+        client.save_view(view)
+    for place, entry in enumerate(entries):
+        telling = [
+            word.partition("=")[0] for word in by_folder[entry.folder].label.split() if "=" in word
+        ]
+        client.log(
+            replace(entry, place=place, telling=telling, force=entry.force and not job.logs_itself)
+        )
+    return results, client

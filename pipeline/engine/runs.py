@@ -26,6 +26,8 @@ class Run:
     """Where the command's jobs want it logged."""
     extras: Extras = field(default_factory=dict)
     """What is wanted beyond the result, such as more pictures. It is no part of the identity."""
+    took: float = 0.0
+    """The seconds that this command spent computing it."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -79,7 +81,7 @@ class Run:
         words += [f"select={spell(self.select, for_hydra=True)}"] if self.select else []
         return shlex.join(["pocketline", *words])
 
-    @property
+    @cached_property
     def setup(self) -> dict[str, str]:
         """Its params before the choice, which it shares with its namesakes on other pairs."""
         return params({key: v if len(v) > 1 else v[0] for key, v in self.grid.items()})
@@ -94,6 +96,20 @@ def params(flat: dict[str, object]) -> dict[str, str]:
             bare = key.removeprefix(f"model.{flat['model']}.")
             named[key if bare in flat else bare] = "none" if value is None else spell(value)
     return named
+
+
+def title(candidate: Candidate) -> str:
+    """For its pictures: its name, and below that all its settings that are not switched off."""
+    s = candidate.settings
+    off = ("none", "0", "false", "zeros", "last", "auto", "[]")
+    shown = {k: v for k, v in params(s.flat).items() if v not in off or (k, v) == ("seed", "0")}
+    first = [*s.model.options, "iterations", "epochs", "seed"]
+    rest = [k for k in shown if k not in ("data", "features", "model", "pair", "task", *first)]
+    rest = sorted(
+        (k for k in rest if (k, shown[k]) != ("repeats", "1")), key=lambda k: k[:4] == "data"
+    )
+    words = [f"{key.rpartition('.')[2]}={shown[key]}" for key in (*first, *rest) if key in shown]
+    return f"{candidate.name}\n{s.data.name}, {s.features.name}: {' '.join(words)}"
 
 
 def covers(have: Extras, wanted: Extras) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,12 +12,13 @@ from pipeline.analysis.selection import winner
 from pipeline.engine.candidate import Candidate
 from pipeline.engine.context import Context
 from pipeline.engine.runs import Run
+from pipeline.engine.watching import Watch
 from pipeline.learners.history import Diverged
 from pipeline.storage import digests, folders
 from pipeline.storage.folders import Arrays
 from pipeline.tasks.evaluation import Evaluation, Scored, score, summarise
 from pipeline.tasks.sample import Sample
-from pipeline.tasks.training import Training, attempt, each_seed
+from pipeline.tasks.training import Training, each_seed
 from pipeline.tasks.validation import validate
 
 T = TypeVar("T")
@@ -42,13 +44,13 @@ class Computed:
     """None if the work stopped after the train stage."""
 
 
-def compute(runs: list[Run], context: Context) -> dict[Run, Computed | Exception]:
+def compute(runs: list[Run], context: Context, watch: Watch) -> dict[Run, Computed | Exception]:
     """What came of each run. One's failure does not stop the others."""
-    choices = _choose(runs, context)
+    choices = _choose(runs, context, watch)
     winners = {r: r.finalists[c.winner] for r, c in choices.items() if isinstance(c, Choice)}
     force = any(run.force for run in runs)
     work = _train if context.until == "train" else _evaluate
-    made = _by_rows(list(winners.values()), lambda served: work(served, context, force))
+    made = _by_rows(list(winners.values()), lambda served: work(served, context, force, watch))
 
     def outcome(run: Run, choice: Choice | Exception) -> Computed | Exception:
         if isinstance(choice, Exception):
@@ -59,13 +61,15 @@ def compute(runs: list[Run], context: Context) -> dict[Run, Computed | Exception
     return {run: outcome(run, choice) for run, choice in choices.items()}
 
 
-def _choose(runs: list[Run], context: Context) -> dict[Run, Choice | Exception]:
+def _choose(runs: list[Run], context: Context, watch: Watch) -> dict[Run, Choice | Exception]:
     def folder(run: Run) -> Path:
         return context.workspace.trained(f"choice-{run.fingerprint[:16]}")
 
     scored = [run for run in runs if run.select or run.candidates[0].settings.folds]
     due = [run for run in scored if run.force or not folders.is_whole(folder(run))]
-    errors = _by_rows([candidate for run in due for candidate in run.candidates], _validate)
+    errors = _by_rows(
+        [candidate for run in due for candidate in run.candidates], partial(_validate, watch)
+    )
 
     def choice(run: Run) -> Choice | Exception:
         if run not in due:
@@ -123,14 +127,30 @@ def _each_seed(
     return each_seed(list(served), work, all(some[0].is_light for some in served.values()))
 
 
-def _validate(served: Served) -> list[list[float] | Exception]:
+def _each_training(
+    served: Served, watch: Watch, work: Callable[[Sample, Training], T]
+) -> list[list[T] | Exception]:
+    def attempt(sample: Sample, training: Training) -> T | Exception:
+        try:
+            with watch.working_on(served[training]):
+                return work(sample, training)
+        except Exception as error:
+            return error
+
+    return _each_seed(served, lambda sample, due: [attempt(sample, t) for t in due])
+
+
+def _validate(watch: Watch, served: Served) -> list[list[float] | Exception]:
     folds = next(iter(served.values()))[0].settings.folds
-    each = _each_seed(served, lambda sample, due: validate(sample, due, folds))
+    with watch.working_on([candidate for some in served.values() for candidate in some]):
+        each = _each_seed(served, lambda sample, due: validate(sample, due, folds))
     return [e if isinstance(e, Exception) else np.mean(e, axis=0).tolist() for e in each]
 
 
-def _train(served: Served, context: Context, force: bool) -> list[list[None] | Exception]:
-    each = _each_seed(served, lambda s, due: attempt(lambda t: t.task.train(s, t.budgets), due))
+def _train(
+    served: Served, context: Context, force: bool, watch: Watch
+) -> list[list[None] | Exception]:
+    each = _each_training(served, watch, lambda sample, t: t.task.train(sample, t.budgets))
     for some, trained in zip(served.values(), each, strict=True):
         if not isinstance(trained, Exception):
             folders.write(_folder(some, context), {"trained.npz": folders.pack(trained)})
@@ -140,7 +160,9 @@ def _train(served: Served, context: Context, force: bool) -> list[list[None] | E
     ]
 
 
-def _evaluate(served: Served, context: Context, force: bool) -> list[list[Evaluation] | Exception]:
+def _evaluate(
+    served: Served, context: Context, force: bool, watch: Watch
+) -> list[list[Evaluation] | Exception]:
     """What the train stage saved is read back, and the rest is trained now."""
     saved: dict[Training, list[Arrays]] = {
         training: folders.unpack(folders.read_arrays(folder / "trained.npz"))
@@ -155,7 +177,7 @@ def _evaluate(served: Served, context: Context, force: bool) -> list[list[Evalua
         )
         return score(t, sample, trained, same_rows)
 
-    each = _each_seed(served, lambda sample, due: attempt(lambda t: scored(sample, t), due))
+    each = _each_training(served, watch, scored)
     return [
         e
         if isinstance(e, Exception)

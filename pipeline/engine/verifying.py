@@ -36,15 +36,13 @@ class Verdict:
 def verify(records: list[Record], workspace: Workspace) -> Iterator[Verdict]:
     """In a scratch folder, so that no cache is used and nothing of the project's is changed."""
     with tempfile.TemporaryDirectory() as scratch, composer(workspace.conf) as hydra:
-        context = Context(replace(workspace, scratch=Path(scratch)), "evaluate")
+        context = Context(replace(workspace, scratch=Path(scratch)), "evaluate", numbers_only=True)
         for record in records:
             try:
                 overrides = _overrides(record, context)
                 with reworded(workspace.conf):
                     jobs = checked(hydra.jobs(overrides, multirun=False), context)
-                sweep = execute(
-                    [job.changed(dry_run=False) for job in jobs], context, "", extras=False
-                )
+                sweep = execute([job.changed(dry_run=False) for job in jobs], context)
                 if sweep.failures:
                     raise PocketlineError(next(iter(sweep.failures.values())))
             except PocketlineError as error:

@@ -12,6 +12,7 @@ from pipeline.errors import PocketlineError
 from pipeline.learners.classes import Classes
 from pipeline.learners.history import Diverged
 from pipeline.storage.parallel import cores
+from pipeline.storage.progress import counting
 
 try:
     import torch
@@ -55,7 +56,7 @@ def fit(
         optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.05, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(steps, 10))
         queue, losses = labels[:0], torch.zeros(steps, device=_DEVICE)
-        for t in range(steps):
+        for t in counting(range(steps), f"batches of network {member + 1}"):
             if len(queue) < batch:
                 queue = torch.randperm(len(labels), device=_DEVICE)
             rows, queue = queue[:batch], queue[batch:]

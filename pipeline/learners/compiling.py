@@ -19,7 +19,7 @@ from pipeline.learners import loops
 from pipeline.learners.rules import Rule
 from pipeline.storage import digests
 
-Loop = Callable[..., tuple[int, bool, bool]]
+Loop = Callable[..., tuple[int, bool]]
 _LIBRARIES = ("numpy", "numba", "math", "scipy")
 _compiling = threading.Lock()
 
@@ -64,7 +64,7 @@ def _compile(rule: Rule) -> Loops:
     return Loops(*(partial(_call, rule, scope[name]) for name in ("anywhere", "in_plane")))
 
 
-def _call(rule: Rule, loop: Loop, *arguments: object) -> tuple[int, bool, bool]:
+def _call(rule: Rule, loop: Loop, *arguments: object) -> tuple[int, bool]:
     try:
         return loop(*arguments)
     except (NumbaError, UnsupportedBytecodeError) as error:

@@ -10,6 +10,7 @@ from pipeline.errors import PocketlineError
 from pipeline.learners import kernels
 from pipeline.learners.points import Points
 from pipeline.storage.folders import Arrays
+from pipeline.storage.progress import Errors, Meter, metered
 
 LARGEST = 1e150
 """Beyond this a weight has diverged: its square, or its product with a feature, may overflow."""
@@ -48,19 +49,27 @@ class History(ABC):
         """The weights at each of the ascending `steps`. After the last iteration they stay."""
         return next(self.replay(train, np.minimum(steps, self.iterations), len(steps)))
 
-    def curve(
-        self, train: Points, measure: Callable[[np.ndarray], np.ndarray], rows: int
-    ) -> np.ndarray:
-        """`measure` of the weights at every iteration from 0, taken only where they change.
+    def curve(self, train: Points, scored: Points) -> np.ndarray:
+        """The mistakes on `scored` at every iteration from 0, counted only where they can change."""
+        changes, n = self.changes, len(scored)
+        blocks: list[np.ndarray] = []
 
-        `rows` is the number of points that it looks at, which sets how much fits in memory at once.
-        """
-        changes = self.changes
-        block = max(64, 2**21 // max(rows, train.width))
-        values = np.concatenate([measure(W) for W in self.replay(train, changes, block)])
+        def errors() -> Errors | None:
+            if scored is not train or not (counts := np.concatenate([[], *blocks])).size:
+                return None
+            of_walk = isinstance(self, Walk) and not self.averaged
+            return Errors(int(changes[len(counts) - 1]), counts[-1] / n, counts.min() / n, of_walk)
+
+        block, title = max(64, 2**21 // max(n, train.width)), "E_in" if scored is train else "E_out"
+        with metered(
+            Meter(f"blocks of {title}", -(-len(changes) // block), blocks.__len__, errors)
+        ):
+            for W in self.replay(train, changes, block):
+                blocks.append(scored.mistakes(W))
+        values = np.concatenate(blocks)
         if len(changes) > self.iterations:
             return values
-        return values.repeat(np.diff(changes, append=self.iterations + 1))
+        return values.repeat(np.append(changes[1:], self.iterations + 1) - changes)
 
     def as_arrays(self) -> Arrays:
         return {key: np.asarray(value) for key, value in vars(self).items()}

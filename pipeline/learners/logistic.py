@@ -8,6 +8,7 @@ from typing import Annotated
 
 import numpy as np
 from annotated_types import Ge
+from numba import njit
 
 from pipeline.learners.history import Steps
 from pipeline.learners.problem import Problem
@@ -24,40 +25,87 @@ def probability(signal: np.ndarray) -> np.ndarray:
 
 
 def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
-    Z = problem.points.X * problem.points.y[:, None]
-    penalty = np.full(Z.shape[1], float(ridge))
+    X, y = problem.points.shared_X, problem.points.y
+    penalty = np.full(X.shape[1], float(ridge))
     penalty[0] = 0
+    # With a penalty there is one optimum, so another fold's answer and curvature only save time.
+    hints = problem.hints if ridge > 0 else None
+    key = ("logistic", ridge, X.shape[1])
+    w, *inverse = (hints or {}).get(key, [np.zeros(X.shape[1])])
 
-    def loss(w: np.ndarray) -> float:
-        return np.logaddexp(0, -Z @ w).sum() + penalty @ w**2 / 2
+    def loss(margins: np.ndarray, w: np.ndarray) -> float:
+        return np.logaddexp(0, -margins).sum() + penalty @ w**2 / 2
 
-    path = [np.zeros(Z.shape[1])]
+    path, margins = [w], y * (X @ w)
     while True:
-        w = path[-1]
-        doubt = probability(-Z @ w)
-        gradient = penalty * w - doubt @ Z
+        w, doubt = path[-1], probability(-margins)
+        gradient = penalty * w - (doubt * y) @ X
         # Points far from the boundary add nothing to the curvature, and they are most of the cost.
         curvature = doubt * (1 - doubt)
         near = curvature >= 1e-7 * curvature.max()
-        bent = Z[near] * np.sqrt(curvature[near])[:, None]
-        step = _solve(bent.T @ bent + np.diag(penalty), -gradient)
+        if not inverse or (step := _refine(X, curvature, penalty, -gradient, inverse[0])) is None:
+            bent = X[near] * np.sqrt(curvature[near])[:, None]
+            hessian = bent.T @ bent + np.diag(penalty)
+            inverse = [] if hints is None else [_solve(hessian, np.eye(len(w)))]
+            step = inverse[0] @ -gradient if inverse else _solve(hessian, -gradient[:, None])[:, 0]
         promise = -gradient @ step
-        converged = bool(promise < _TOLERANCE * len(Z))
+        converged = bool(promise < _TOLERANCE * len(X))
         if converged or len(path) > problem.iterations:
             break
-        before, size = loss(w), 1.0
-        while size > 1e-30 and loss(w + size * step) > before - size * promise / 4:
+        before, size, along = loss(margins, w), 1.0, y * (X @ step)
+        while (
+            size > 1e-30
+            and loss(margins + size * along, w + size * step) > before - size * promise / 4
+        ):
             size /= 2
         if size <= 1e-30:  # rounding hides any further gain
             converged = True
             break
         path.append(w + size * step)
+        margins = margins + size * along
+    if hints is not None:
+        hints[key] = (path[-1], *inverse)
     return Steps(np.array(path), np.arange(len(path)), len(path) - 1, converged)
 
 
-def _solve(hessian: np.ndarray, target: np.ndarray) -> np.ndarray:
+def _solve(hessian: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Levelled and slightly damped, so that repeated or constant columns do no harm."""
-    scale = np.sqrt(hessian.diagonal())
+    scale = np.sqrt(hessian.diagonal())[:, None]
     scale = np.where(scale > 0, scale, 1.0)
-    levelled = hessian / np.outer(scale, scale) + 1e-12 * np.eye(len(scale))
-    return np.linalg.solve(levelled, target / scale) / scale
+    levelled = hessian / (scale * scale.T) + 1e-12 * np.eye(len(scale))
+    return np.linalg.solve(levelled, targets / scale) / scale
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _refine(
+    X: np.ndarray,
+    curvature: np.ndarray,
+    penalty: np.ndarray,
+    target: np.ndarray,
+    inverse: np.ndarray,
+) -> np.ndarray | None:
+    """Newton's step by conjugate gradients, guided by the inverse of a Hessian that is near.
+
+    None if that is not near enough to be quick.
+    """
+    near = np.flatnonzero(curvature >= 1e-5 * curvature.max())
+    step, residual = np.zeros(len(target)), target.copy()
+    direction = inverse @ residual
+    first = size = residual @ direction
+    for _ in range(25):
+        if size <= 1e-3 * first:
+            return step
+        bent = penalty * direction
+        for i in near:
+            along = 0.0
+            for j in range(len(step)):
+                along += X[i, j] * direction[j]
+            for j in range(len(step)):
+                bent[j] += curvature[i] * along * X[i, j]
+        length = size / (direction @ bent)
+        step += length * direction
+        residual -= length * bent
+        guided = inverse @ residual
+        size, last = residual @ guided, size
+        direction = guided + size / last * direction
+    return None

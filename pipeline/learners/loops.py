@@ -1,8 +1,4 @@
-"""The loops that a rule is compiled into. `compiling.py` copies them for each rule, with `_rule`.
-
-Each writes down what it did: for every iteration the point that it used, or -1, and for every
-update its step and its keep.
-"""
+"""The loops that a rule is compiled into. `compiling.py` copies them for each rule, with `_rule`."""
 
 from math import isfinite
 
@@ -15,6 +11,9 @@ from pipeline.learners.kernels import NARROW, TILE, dot, quick_dot, update
 MISTAKE, ANY, CYCLIC, SHUFFLE = range(4)
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """X, the rows of it that are the points, their y, and their x·x."""
+Record = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""What a loop writes: each iteration's point, or -1; each update's step and its keep; and its
+place, which is the iteration that it has reached and whether the rule gives keeps."""
 
 
 def _rule(s: float, xx: float, t: int, *options: object) -> object:
@@ -73,17 +72,18 @@ def scan(w: np.ndarray, rows: Rows, t: int, options: tuple, pick: int, found: np
 
 def anywhere(
     w: np.ndarray, rows: Rows, options: tuple, pick: int, timeless: bool, tolerance: float,
-    seed: int, used: np.ndarray, steps: np.ndarray, keeps: np.ndarray,
+    seed: int, record: Record,
     scratch: np.ndarray, order: np.ndarray, before: np.ndarray,
-) -> tuple[int, bool, bool]:  # fmt: skip
-    """Move `w` in place. Returns the iterations, whether it converged, and whether it has keeps.
+) -> tuple[int, bool]:  # fmt: skip
+    """Move `w` in place. Returns the number of iterations, and whether it converged.
 
     Only a `timeless` rule, which never reads t, is known to rest for good once it rests everywhere.
     """
-    X, members, y, _ = rows
+    (X, members, y, _), (used, steps, keeps, place) = rows, record
     n, state, i, turn = len(y), np.uint64(seed), 0, 0
-    updates, last_update, kept = 0, 0, False
+    updates = last_update = 0
     for t in range(len(used)):
+        place[0] = t
         if pick == SHUFFLE:
             state, k = _draw(state, n - turn)
             order[turn], order[turn + k] = order[turn + k], order[turn]
@@ -96,7 +96,7 @@ def anywhere(
             if draws == n:
                 mistakes = scan(w, rows, t, options, pick, scratch)
                 if mistakes == 0:
-                    return t, True, kept
+                    return t, True
                 state, k = _draw(state, mistakes)
                 i = scratch[k]
             elif pick <= ANY:
@@ -110,10 +110,10 @@ def anywhere(
             update(w, X, members[i], step * y[i], keep)
             used[t], steps[updates] = i, step
             if kept:
-                keeps[updates] = keep
+                keeps[updates], place[1] = keep, 1
             updates, last_update = updates + 1, t + 1
             if not isfinite(w[0]):
-                return t + 1, False, kept
+                return t + 1, False
         else:
             used[t] = -1
             if (
@@ -121,7 +121,7 @@ def anywhere(
                 and timeless
                 and not scan(w, rows, t, options, pick, scratch[:1])
             ):
-                return last_update, True, kept
+                return last_update, True
 
         turn += 1
         if turn == n:
@@ -130,10 +130,10 @@ def anywhere(
                 moved += (w[j] - before[j]) ** 2
                 before[j] = w[j]
             if moved < tolerance**2:
-                return t + 1, True, kept
+                return t + 1, True
     if (timeless or pick == MISTAKE) and not scan(w, rows, len(used), options, pick, scratch[:1]):
-        return last_update, True, kept
-    return len(used), False, kept
+        return last_update, True
+    return len(used), False
 
 
 def move_in_tile(
@@ -148,10 +148,11 @@ def move_in_tile(
 
 def in_plane(
     w: np.ndarray, plane: np.ndarray, options: tuple, seed: int,
-    used: np.ndarray, steps: np.ndarray, keeps: np.ndarray, errors: np.ndarray, counts: np.ndarray,
-) -> tuple[int, bool, bool]:  # fmt: skip
+    record: Record, errors: np.ndarray, counts: np.ndarray,
+) -> tuple[int, bool]:  # fmt: skip
     """`anywhere` for two features and pick=mistake. One vectorised pass also counts the errors."""
-    a, b, c, state, kept = w[0], w[1], w[2], np.uint64(seed), False
+    used, steps, keeps, place = record
+    a, b, c, state = w[0], w[1], w[2], np.uint64(seed)
     for t in range(len(used) + 1):
         wrong = mistakes = 0
         for tile in range(len(plane)):
@@ -162,7 +163,7 @@ def in_plane(
                 count += is_mistake
             counts[tile] = count
             mistakes += count
-        errors[t] = wrong
+        errors[t], place[0] = wrong, t
         if mistakes == 0 or t == len(used):
             break
         state, k = _draw(state, mistakes)
@@ -179,6 +180,6 @@ def in_plane(
         c = keep * c + step * plane[tile, 2, i]
         used[t], steps[t] = tile * TILE + i, step
         if kept:
-            keeps[t] = keep
+            keeps[t], place[1] = keep, 1
     w[0], w[1], w[2] = a, b, c
-    return t, mistakes == 0, kept
+    return t, mistakes == 0

@@ -1,11 +1,11 @@
 """Labelled points, and the mistakes that weights make on them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from pipeline.learners import kernels
+from pipeline.storage.parallel import cached_property
 
 
 def with_bias(X: np.ndarray) -> np.ndarray:
@@ -43,6 +43,11 @@ class Points:
         """A copy of the points in double precision, one a row."""
         return self.pool[self.members].astype(float, copy=False)
 
+    @property
+    def shared_X(self) -> np.ndarray:
+        """X, to be read only: it is the pool itself, where that is what X would hold."""
+        return self.pool if len(self) == len(self.pool) and self.pool.dtype == float else self.X
+
     @cached_property
     def plane(self) -> np.ndarray:
         """y·x for two features, in the kernels' tiles."""
@@ -61,7 +66,7 @@ class Points:
     @cached_property
     def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
         """XᵀX and Xᵀy, which every weight decay on these points shares."""
-        X = self.X
+        X = self.shared_X
         return X.T @ X, X.T @ self.y
 
     @cached_property

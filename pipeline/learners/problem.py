@@ -8,6 +8,8 @@ import numpy as np
 from pipeline.learners.history import History, Walk
 from pipeline.learners.points import Points
 
+Hints = dict[Hashable, tuple[np.ndarray, ...]]
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -16,12 +18,13 @@ class Problem:
     points: Points
     iterations: int
     seed: int
+    hints: Hints | None = None
+    """Shared by the folds, where only the last weights matter: what may spare a solver time."""
     walks: dict[Hashable, Walk] = field(default_factory=dict)
     counted: dict[History, np.ndarray] = field(default_factory=dict)
 
     def mistakes(self, history: History) -> np.ndarray:
         """N·E_in at every iteration of `history`."""
         if history not in self.counted:
-            points = self.points
-            self.counted[history] = history.curve(points, points.mistakes, len(points))
+            self.counted[history] = history.curve(self.points, self.points)
         return self.counted[history]

@@ -47,7 +47,9 @@ def fit(
     solver = {"cache_size": 500, "tol": 1e-3 if kernel == "gaussian" else 1e-5}
     machine = partial(SVC, C=C, kernel=kernel.replace("gaussian", "rbf"), **shape, **solver)
     binary = problem.binary_problems()
-    machines = parallel_map(lambda points: machine().fit(X[points.members], points.y), binary)
+    machines = parallel_map(
+        lambda points: machine().fit(X[points.members], points.y), binary, "machines"
+    )
     # The machines share most support vectors, so each kernel value is needed only once.
     supports = [points.members[m.support_] for points, m in zip(binary, machines, strict=True)]
     shared = np.unique(np.concatenate(supports))

@@ -12,6 +12,7 @@ from pipeline.learners.history import Walk
 from pipeline.learners.problem import Problem
 from pipeline.learners.regression import least_squares
 from pipeline.learners.rules import Rule
+from pipeline.storage.progress import Errors, Meter, metered
 
 Pick = Literal["mistake", "any", "cyclic", "shuffle"]
 """A mistake is a point at which the rule would take a step."""
@@ -43,29 +44,39 @@ def _walk(
 ) -> Walk:
     p, seed, budget = problem.points, problem.seed, problem.iterations
     start = np.zeros(p.width) if init == "zeros" else least_squares(p, ridge=0)
-    w, loops = start.copy(), compiled(rule)
+    w, loops, scratch = start.copy(), compiled(rule), np.empty(len(p), np.int64)
     # Memory that is never written to costs nothing, and only updates are written.
     used, steps, keeps = np.empty(budget, np.int32), np.empty(budget), np.empty(budget)
-    record, scratch = (used, steps, keeps), np.empty(len(p), np.int64)
-    mistakes = None
-    if (p.width, pick, tolerance) == (kernels.PLANE, "mistake", 0) and _has_no_margin(
-        rule, options
-    ):
-        mistakes = np.empty(budget + 1, np.int32)
-        done, converged, kept = loops.in_plane(
-            w, p.plane, options, seed, *record, mistakes, scratch
-        )
-    else:
-        reads_xx, reads_t = rule.reads
-        points = (p.pool, p.members, p.y, p.squared_lengths if reads_xx else p.y)
-        done, converged, kept = loops.anywhere(
-            w, points, options, get_args(Pick).index(pick), not reads_t, float(tolerance), seed,
-            *record, scratch, np.arange(len(p) * (pick == "shuffle")), start.copy(),
-        )  # fmt: skip
-    used = used[:done].copy()
-    updates = np.count_nonzero(used >= 0)
-    path = Walk(start, used, _short(steps[:updates]), _short(keeps[: updates * kept]), w, converged)
-    if mistakes is not None:
+    place, mistakes = np.zeros(2, np.int64), np.empty(budget + 1, np.int32)
+    record = used, steps, keeps, place
+    plain = (p.width, pick, tolerance) == (kernels.PLANE, "mistake", 0)
+    in_plane = plain and _has_no_margin(rule, options)
+
+    def until(t: int, converged: bool) -> Walk:
+        updates = np.count_nonzero(used[:t] >= 0)
+        moves = _short(steps[:updates]), _short(keeps[: updates * place[1]])
+        return Walk(start, used[:t].copy(), *moves, w, converged)
+
+    def errors() -> Errors | None:
+        if (t := int(place[0]) - 1) < 0:
+            return None
+        if in_plane:
+            return Errors(t, mistakes[t] / len(p), mistakes[: t + 1].min() / len(p), True)
+        return Errors(t, p.mistakes(until(t + 1, False).weights_at(p, [t]))[0] / len(p), None, True)
+
+    with metered(Meter("iterations", budget, lambda: int(place[0]), errors)):
+        if in_plane:
+            done, converged = loops.in_plane(w, p.plane, options, seed, record, mistakes, scratch)
+        else:
+            reads_xx, reads_t = rule.reads
+            rows = p.pool, p.members, p.y, p.squared_lengths if reads_xx else p.y
+            how = get_args(Pick).index(pick), not reads_t, float(tolerance), seed
+            order = np.arange(len(p) * (pick == "shuffle"))
+            done, converged = loops.anywhere(
+                w, rows, options, *how, record, scratch, order, w.copy()
+            )
+    path = until(done, converged)
+    if in_plane:
         path.weights_at(p, [done])  # counts mean nothing once the weights have diverged
         problem.counted[path] = mistakes[: done + 1]
     return path

@@ -102,4 +102,4 @@ def _scatter(ax: Axes, view: View) -> None:
         ax.plot(*view.points[view.labels == label].T, linestyle="", markeredgewidth=0.9, **marks)
         x = 0.96 - (1 - label) * (0.057 + 0.021 * len(short(view.classes[1], 12)))
         name = f"{'○×'[label]} {short(view.classes[label], 12)}"
-        caption(ax, x, 0.94, name, ha="right", color=marks["color"], size=14)
+        caption(ax, x, 0.945, name, ha="right", color=marks["color"], size=14)

@@ -33,7 +33,14 @@ def misclassified(images: np.ndarray, captions: list[str], title: str, detail: s
         extent = (x + 0.06, x + 0.94, y + 0.88, y)
         ax.imshow(image, cmap="gray_r", vmin=-1.15, vmax=1, extent=extent, interpolation="none")
         ax.text(x + 0.5, y + 0.95, short(caption, 12), ha="center", va="top", size=11)
-    figure.text(0.04, 1 - 0.42 / (height + 1.1), short(title), size=16, weight="bold", color=INK)
+    figure.text(
+        0.04,
+        1 - 0.42 / (height + 1.1),
+        short(title.splitlines()[0]),
+        size=16,
+        weight="bold",
+        color=INK,
+    )
     figure.text(0.04, 1 - 0.75 / (height + 1.1), detail, size=11.5, color="#555555")
     return render(figure)
 

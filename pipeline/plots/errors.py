@@ -17,6 +17,7 @@ from pipeline.plots.sheet import (
     ORANGE,
     Picture,
     Sheet,
+    caption,
     heading,
     new_axes,
     percent,
@@ -63,7 +64,7 @@ def _sheet(
     handles = [Line2D([], [], lw=2, label=f"E_{key}", **_LINES[key]) for key in reversed(keys)]
     handles += [Line2D([], [], color=INK, linestyle="-.", lw=1, label="optimum")] * optimum
     ax.legend(
-        handles=handles, loc="lower right", bbox_to_anchor=(1.03, 1.06), ncols=4,
+        handles=handles, loc="lower right", bbox_to_anchor=(1.03, 1.105), ncols=4,
         columnspacing=0.8, handlelength=1.6, handletextpad=0.4, fontsize=12,
     )  # fmt: skip
     return Sheet(ax)
@@ -81,7 +82,7 @@ def errors(
     # A hard problem's curves would be squeezed at the top of an axis that went down to zero.
     scale = (0.1, False) if lowest > 0.11 else (floor_for(rows), True)
     sheet = _sheet(max(int(steps[-1]), 1), scale, keys, optimum is not None, sparse)
-    ax = sheet.blank()
+    ax, note = sheet.blank(), ""
     for key in keys:
         values, style = trace[f"E_{key}"], _LINES[key]
         if len(steps) == 1:  # solved at once
@@ -89,17 +90,26 @@ def errors(
             continue
         kept = thin(values, 1400)
         busy = np.count_nonzero(np.diff(values[kept])) > 150
-        style = style | ({"lw": 0.8, "linestyle": "-"} if busy else {"lw": 2.2})
-        held = "default" if sparse or busy else "steps-post"
-        ax.plot(steps[kept], values[kept], drawstyle=held, marker="." * int(sparse), **style)
-        if f"E_{key}_p05" in trace:
-            starts = np.arange(0, len(steps), len(steps) // 200 + 1)
-            low = np.minimum.reduceat(trace[f"E_{key}_p05"], starts)
-            high = np.maximum.reduceat(trace[f"E_{key}_p95"], starts)
+        low, high = (trace.get(f"E_{key}{end}", values) for end in ("_p05", "_p95"))
+        starts = np.arange(0, len(steps), len(steps) // 200 + 1)
+        if (
+            dense := busy and len(steps) > 2001
+        ):  # one curve's spikes would be a wall before the other
+            medians = [np.median(stretch) for stretch in np.split(values, starts[1:])]
+            ax.plot(steps[starts], medians, lw=1.8, **style)
+            note = "lines: each stretch's median; bands: its range"
+        else:
+            style = style | ({"lw": 0.8, "linestyle": "-", "alpha": 0.8} if busy else {"lw": 2.2})
+            held = "default" if sparse or busy else "steps-post"
+            ax.plot(steps[kept], values[kept], drawstyle=held, marker="." * int(sparse), **style)
+        if dense or low is not values:
+            low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
             x = np.append(steps[starts], steps[-1])
             outline = np.r_[low, low[-1], high[-1], high[::-1]]
             band = np.column_stack([np.r_[x, x[::-1]], outline])
             ax.add_artist(Polygon(band, color=style["color"], alpha=0.18, lw=0))
+    if note:
+        caption(ax, 0.93, 0.135, note, ha="right", size=10, color="#555555")
     if optimum is not None:
         ax.plot(ax.get_xlim(), [optimum] * 2, color=INK, linestyle="-.", lw=1)
     heading(ax, title, detail)

@@ -19,7 +19,7 @@ def _sheet(axes: tuple[str, str], ticks: tuple[str, ...], top: float, rates: boo
     shown = [sheet.short(tick, 30) for tick in ticks[::every]]
     if len(shown) * (1 + max(map(len, shown))) > 85:
         room = min(0.34, 0.09 + 0.011 * max(map(len, shown)))
-        ax.set_position((0.125, room + 0.03, 0.82, 0.835 - room))
+        ax.set_position((0.125, room + 0.03, 0.82, 0.81 - room))
         style: dict = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     else:
         style = {}

@@ -65,14 +65,18 @@ def new_figure(width: float = 8, height: float = 5.6, **options: Any) -> Figure:
 
 
 def new_axes(xlabel: str, ylabel: str) -> Axes:
-    ax = new_figure().add_axes((0.125, 0.115, 0.82, 0.75))
+    ax = new_figure().add_axes((0.125, 0.115, 0.82, 0.725))
     ax.set(xlabel=short(xlabel), ylabel=short(ylabel))
     return ax
 
 
 def heading(ax: Axes, title: str, detail: str = "") -> None:
-    caption(ax, 0.125, 0.94, short(title), size=16, weight="bold", color=INK)
-    caption(ax, 0.125, 0.8875, short(detail, 90), size=11.5, color="#555555")
+    """A second line in `title` holds the run's settings."""
+    name, _, settings = title.partition("\n")
+    caption(ax, 0.125, 0.945, short(name), size=16, weight="bold", color=INK)
+    caption(ax, 0.125, 0.858 if settings else 0.88, short(detail, 90), size=11.5, color="#555555")
+    if settings:
+        caption(ax, 0.125, 0.903, short(settings, 96), size=10, color="#555555")
 
 
 def caption(ax: Axes, x: float, y: float, text: str, **style: Any) -> None:
@@ -139,10 +143,12 @@ class Sheet:
         picture = _picture(self._figure)
         for text in plain:
             x, y = text.get_transform().transform(text.get_position())
-            font = _font(float(text.get_size()) * DPI / 72, text.get_weight() == "bold")
+            font = _font(float(text.get_fontsize()) * DPI / 72, text.get_fontweight() == "bold")
             anchor = text.get_horizontalalignment()[0] + "s"
             at = round(x), round(picture.image.height - y)
-            ImageDraw.Draw(picture.image).text(at, text.get_text(), text.get_color(), font, anchor)
+            ImageDraw.Draw(picture.image).text(
+                at, text.get_text(), str(text.get_color()), font, anchor
+            )
         return picture
 
 

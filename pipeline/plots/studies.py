@@ -86,7 +86,9 @@ def histograms(seeds: dict[str, np.ndarray], title: str, rates: bool) -> Picture
     keys = [key for key in ("E_in", "E_out", "updates") if key in seeds and np.ptp(seeds[key])]
     keys = keys or ["E_out"]
     figure = sheet.new_figure(4.4 * len(keys) + 0.6, 4.4, layout="constrained")
-    figure.suptitle(f"{sheet.short(title, 30)}: {len(seeds['E_out']):,} seeds", weight="bold")
+    figure.suptitle(
+        f"{sheet.short(title.splitlines()[0], 30)}: {len(seeds['E_out']):,} seeds", weight="bold"
+    )
     for k, key in enumerate(keys):
         ax, values = figure.add_subplot(1, len(keys), k + 1), seeds[key]
         spell = percent if rates and key != "updates" else lambda value, _=None: f"{value:,.4g}"

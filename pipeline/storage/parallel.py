@@ -1,15 +1,18 @@
 """Work spread over threads. The kernels and NumPy release the GIL, so no data is copied."""
 
+import functools
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import nullcontext
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pipeline.errors import PocketlineError
+from pipeline.storage.progress import Meter, metered
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,10 +45,14 @@ def stream(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def parallel_map(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    if min(cores(), len(items)) <= 1:
-        return [work(item) for item in items]
-    return list(stream(work, items, cores()))
+def parallel_map(work: Callable[[T], R], items: Sequence[T], title: str = "") -> list[R]:
+    """With a `title` for the items, its progress can be watched."""
+    results: list[R] = []
+    alone = min(cores(), len(items)) <= 1
+    with metered(Meter(title, len(items) * bool(title), results.__len__)):
+        for result in map(work, items) if alone else stream(work, items, cores()):
+            results.append(result)
+    return results
 
 
 def by_blocks(
@@ -80,3 +87,11 @@ def row_by_row(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray, name: st
             "each row by itself. To learn from the training rows, or to draw at random, use "
             "standardize=true or a scikit-learn transformer."
         )
+
+
+class cached_property(functools.cached_property[R]):
+    """Without Python 3.11's lock, under which threads wait for each other's objects."""
+
+    def __init__(self, work: Callable[[Any], R]) -> None:
+        super().__init__(work)
+        self.lock = nullcontext()

@@ -62,6 +62,9 @@ class Workspace:
     def run(self, name: str) -> Path:
         return self.outputs / "runs" / name
 
+    def timing(self, fingerprint: str) -> Path:
+        return self.outputs / "timings" / f"{fingerprint[:16]}.json"
+
     def summary(self, name: str) -> Path:
         return self.outputs / ("summary" if self.under_dvc else name)
 

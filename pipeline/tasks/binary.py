@@ -1,6 +1,6 @@
 """Two classes and a linear learner: errors at every iteration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,6 @@ from pipeline.learners.classes import Voting
 from pipeline.learners.contract import Linear
 from pipeline.learners.history import History
 from pipeline.learners.points import Points
-from pipeline.learners.problem import Problem
 from pipeline.storage.fitted import Fitted
 from pipeline.storage.folders import Arrays
 from pipeline.tasks.contract import FRAMES, Outcome, linear
@@ -18,6 +17,9 @@ from pipeline.tasks.sample import Sample
 
 LOSS_STEPS = np.r_[:1000, np.outer(10 ** np.arange(2, 7), np.arange(10, 100)).ravel()]
 """The loss costs fifty times what a count does, so a long run has it at ever fewer iterations."""
+
+AMPLE = 100
+"""With a budget this large, a solver that converges ends where it would from any start."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,15 @@ class Binary:
         return "ovo"
 
     def solve(self, sample: Sample, budgets: list[Budget]) -> list[Fitted]:
-        problem, history = self._learn(sample, budgets)
         limits = [budget.iterations_for(len(sample.train)) for budget in budgets]
+        hints = sample.hints if min(limits) >= AMPLE else None
+        problem = replace(sample.problem(max(limits)), hints=hints)
+        history = self.learner.learn(problem)
         return [linear(history.weights_at(problem.points, [limit])) for limit in limits]
 
     def train(self, sample: Sample, budgets: list[Budget]) -> Arrays:
-        problem, history = self._learn(sample, budgets)
+        problem = sample.problem(max(b.iterations_for(len(sample.train)) for b in budgets))
+        history = self.learner.learn(problem)
         return history.as_arrays() | {"mistakes": problem.mistakes(history)}
 
     def evaluate(self, trained: Arrays, sample: Sample, budgets: list[Budget]) -> list[Outcome]:
@@ -42,7 +47,7 @@ class Binary:
         curves = {"E_in": trained["mistakes"] / len(train)}
         for suffix, rows in splits.items():
             if suffix != "in":
-                mistakes = history.curve(train, rows.points.mistakes, len(rows))
+                mistakes = history.curve(train, rows.points)
                 curves[f"E_{suffix}"] = mistakes / len(rows)
 
         def within(limit: int) -> Outcome:
@@ -64,10 +69,6 @@ class Binary:
             )
 
         return [within(budget.iterations_for(len(train))) for budget in budgets]
-
-    def _learn(self, sample: Sample, budgets: list[Budget]) -> tuple[Problem, History]:
-        problem = sample.problem(max(b.iterations_for(len(sample.train)) for b in budgets))
-        return problem, self.learner.learn(problem)
 
     def _cross_entropy(self, points: Points, W: np.ndarray) -> list[float]:
         """The mean of −ln P(y | x), where P(y | x) is the probability of the signal y·(w·x)."""

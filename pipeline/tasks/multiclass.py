@@ -47,7 +47,9 @@ class Multiclass:
             updates = history.updates.searchsorted(paced, "right")
             return history.weights_at(points, paced), updates, end, history.converged
 
-        weights, updates, ends, converged = zip(*parallel_map(solve, problems), strict=True)
+        weights, updates, ends, converged = zip(
+            *parallel_map(solve, problems, "binary problems"), strict=True
+        )
         end = min(max(ends), longest)
         kept = int(np.searchsorted(steps, end)) + 1
         return {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from pipeline.errors import PocketlineError
 from pipeline.learners.budget import Budget
 from pipeline.learners.classes import Classes, Voting, decide
 from pipeline.learners.points import Points
-from pipeline.learners.problem import Problem
+from pipeline.learners.problem import Hints, Problem
+from pipeline.storage.parallel import cached_property
 from pipeline.tasks.pairs import Pair
 from pipeline.transforms.contract import Transform
 from pipeline.transforms.preparation import Preparation
@@ -138,6 +139,7 @@ class Sample:
     preparation: Preparation
     seed: int
     problems: dict[int, Problem] = field(default_factory=dict)
+    hints: Hints | None = None
 
     @property
     def splits(self) -> Mapping[str, Prepared]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from pipeline.learners.budget import Budget
 from pipeline.learners.contract import Linear, Nonlinear
 from pipeline.storage.parallel import parallel_map
+from pipeline.storage.progress import Meter, metered
 from pipeline.tasks.binary import Binary
 from pipeline.tasks.contract import Task
 from pipeline.tasks.direct import Direct
@@ -46,6 +48,7 @@ def each_seed(
     """
     made: dict[Training, list[T | Exception]] = {training: [] for training in trainings}
     failed: set[Training] = set()
+    done: list[int] = []
 
     def at(seed: int) -> dict[Training, T | Exception]:
         due = [t for t in trainings if seed in t.seeds and t not in failed]
@@ -55,30 +58,22 @@ def each_seed(
             results = [error] * len(due)
         named = dict(zip(due, results, strict=True))
         failed.update(t for t, result in named.items() if isinstance(result, Exception))
+        done.append(seed)
         return named
 
     seeds = sorted({seed for training in trainings for seed in training.seeds})
-    first, start = [*map(at, seeds[:1])], time.thread_time()
-    first += map(at, seeds[1:4])
-    # Seeds this quick spend their time in Python, where threads would only wait for each other.
-    spread = parallel_map if side_by_side and time.thread_time() - start > 0.006 else map
-    lots = [seeds[k : k + 8] for k in range(4, len(seeds), 8)]
-    for lot in (first, *spread(lambda some: [*map(at, some)], lots)):
-        for results in lot:
+    with metered(
+        Meter("seeds", len(seeds) * any(len(t.seeds) > 1 for t in trainings), done.__len__)
+    ):
+        first, start = [*map(at, seeds[:1])], time.thread_time()
+        first += map(at, seeds[1:4])
+        # Seeds this quick spend their time in Python, where threads would only wait for each other.
+        spread = parallel_map if side_by_side and time.thread_time() - start > 0.005 else map
+        lots = [seeds[k : k + 8] for k in range(4, len(seeds), 8)]
+        for results in chain(first, *spread(lambda some: [*map(at, some)], lots)):
             for training, result in results.items():
                 made[training].append(result)
     return [_whole(results) for results in made.values()]
-
-
-def attempt(work: Callable[[Training], T], trainings: list[Training]) -> list[T | Exception]:
-    """One learner's failure is no reason to stop another."""
-    results: list[T | Exception] = []
-    for training in trainings:
-        try:
-            results.append(work(training))
-        except Exception as error:
-            results.append(error)
-    return results
 
 
 def _whole(results: list[T | Exception]) -> list[T] | Exception:

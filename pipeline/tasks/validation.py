@@ -1,14 +1,15 @@
 """Errors on training rows that were held out: E_cv and E_val. The test set is never opened."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from pipeline.errors import PocketlineError
+from pipeline.learners.problem import Hints
+from pipeline.storage.progress import counting
 from pipeline.tasks.sample import Prepared, Sample
-from pipeline.tasks.training import Training, attempt
+from pipeline.tasks.training import Training
 
 Folds = int | Literal["loo"]
 
@@ -31,36 +32,41 @@ def validate(
     sample: Sample, trainings: list[Training], folds: Folds
 ) -> list[np.ndarray | Exception]:
     """Each training's error at each of its budgets: over the folds, or else on the validation rows."""
-    totals: dict[Training, np.ndarray | Exception] = {
-        t: np.zeros(len(t.budgets)) for t in trainings
-    }
-    rows = 0
-    for inner, held in (
-        _folds(sample, folds) if folds else [(sample, sample.held_out("validation"))]
-    ):
+    sampling, hints = sample.sampling, Hints()
+    failures: dict[Training, Exception] = {}
 
-        def losses(t: Training, inner: Sample = inner, held: Prepared = held) -> np.ndarray:
-            task, sampling = t.task, sample.sampling
-            signals = [model.apply(held.X) for model in task.solve(inner, t.budgets)]
-            sums = [sampling.losses(s, held.labels, task.voting(inner)).sum() for s in signals]
-            return np.add(totals[t], sums)  # type: ignore[arg-type]
+    def losses(inner: Sample, held: Prepared) -> np.ndarray:
+        """Summed over the rows: a row for each training, and a column for each budget."""
+        sums = np.zeros((len(trainings), max(len(t.budgets) for t in trainings)))
+        for row, t in zip(sums, trainings, strict=True):
+            try:
+                models = [] if t in failures else t.task.solve(inner, t.budgets)
+                for k, signals in enumerate(model.apply(held.X) for model in models):
+                    row[k] = sampling.losses(signals, held.labels, t.task.voting(inner)).sum()
+            except Exception as error:
+                failures[t] = error
+        return sums
 
-        going = [t for t, total in totals.items() if not isinstance(total, Exception)]
-        totals.update(zip(going, attempt(losses, going), strict=True))
-        rows += len(held)
-    return [total if isinstance(total, Exception) else total / rows for total in totals.values()]
+    if folds:
+        labels = sample.train.labels[: len(sample.train) // sampling.copies]
+        fold_of = assign(labels, bool(sampling.count), folds, sample.seed)
+        in_turn = counting(range(fold_of.max() + 1), "folds")
+        each = [losses(*_without(sample, fold_of == fold, hints)) for fold in in_turn]
+        errors = np.sum(each, axis=0) / len(labels)
+    else:
+        held = sample.held_out("validation")
+        errors = losses(sample, held) / len(held)
+    return [
+        failures.get(t) or row[: len(t.budgets)] for row, t in zip(errors, trainings, strict=True)
+    ]
 
 
-def _folds(sample: Sample, folds: Folds) -> Iterator[tuple[Sample, Prepared]]:
+def _without(sample: Sample, held: np.ndarray, hints: Hints) -> tuple[Sample, Prepared]:
     """A distorted copy goes with its original, and only originals are scored."""
     sampling, train = sample.sampling, sample.train
-    labels = train.labels[: len(train) // sampling.copies]
-    fold_of = assign(labels, bool(sampling.count), folds, sample.seed)
-    for fold in range(fold_of.max() + 1):
-        held, kept = np.flatnonzero(fold_of == fold), np.tile(fold_of != fold, sampling.copies)
-        if sampling.standardize or sampling.transform.learns:
-            inner = sampling.fit(sample.features, train.rows[kept], train.labels[kept], sample.seed)
-            X = inner.preparation(sample.features("train").X[train.rows[held]])
-            yield inner, Prepared(train.rows[held], X, labels[held])
-        else:
-            yield replace(sample, train=train[kept], problems={}), train[held]
+    kept, scored = np.tile(~held, sampling.copies), np.flatnonzero(held)
+    if not (sampling.standardize or sampling.transform.learns):
+        return replace(sample, train=train[kept], problems={}, hints=hints), train[scored]
+    inner = sampling.fit(sample.features, train.rows[kept], train.labels[kept], sample.seed)
+    X = inner.preparation(sample.features("train").X[train.rows[scored]])
+    return replace(inner, hints=hints), Prepared(train.rows[scored], X, train.labels[scored])

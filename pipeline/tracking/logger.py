@@ -1,17 +1,16 @@
 """Logging a run's folder. It adds only what the store lacks, so it is safe to do again."""
 
 import json
+import shutil
 import socket
 import tempfile
 import time
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Run
 from mlflow.exceptions import MlflowException
-from PIL import Image
 
 from pipeline.analysis.results import RECORD, numbers_digest
 from pipeline.plots.thinning import thin
@@ -19,27 +18,25 @@ from pipeline.storage import digests, folders
 from pipeline.storage.folders import EXTRAS, EXTRAS_MANIFEST, MANIFEST
 from pipeline.storage.options import Options
 from pipeline.storage.tables import read_numbers
-from pipeline.tracking import bulk
-from pipeline.tracking.client import Entry
+from pipeline.tracking import naming
+from pipeline.tracking.entries import Entry, Progress
+from pipeline.tracking.internals import Curves, image_names
 from pipeline.tracking.store import Store
 
 MOST_POINTS = 10_001
 LEASE = 120
 """Seconds for which a run that another machine began is taken to be still being written."""
-BATCH = 800
-"""MLflow takes 1,000 things in a batch, of which up to 100 may be params, and 100 tags."""
 
 
 class Logger:
     def __init__(self, store: Store) -> None:
         self.store, self.client = store, store.client
-        self._experiment = cache(store.experiment)  # a logger lasts for one command
         self._writer = digests.of(socket.gethostname(), str(store.address.folder))[:12]
+        self._live: dict[tuple[str, str], Run | None] = {}
 
     def find(self, experiment: str, fingerprint: str) -> str | None:
         """The id of the finished run with this fingerprint."""
-        experiment_id = self.store.find_experiment(experiment)
-        runs = self.store.with_fingerprint(experiment_id, fingerprint) if experiment_id else []
+        runs = self.store.tagged(experiment, "fingerprint", fingerprint)
         return next((run.info.run_id for run in runs if run.info.status == "FINISHED"), None)
 
     def restore(self, experiment: str, fingerprint: str, folder: Path) -> None:
@@ -58,40 +55,57 @@ class Logger:
                 files = {name: fetch(name) for name in names}
             except (MlflowException, OSError, ValueError):
                 return  # its artifacts are gone, so the run is computed again
-            if folders.is_whole(Path(temporary)):
+            if folders.is_whole(Path(temporary)) and not folders.is_whole(folder):
                 folders.write(folder, files)
+
+    def show(self, entry: Entry, progress: Progress) -> None:
+        """Have a run that is still being computed stand in the store as RUNNING."""
+        if (key := (entry.experiment, entry.fingerprint)) not in self._live:
+            with self.store.lock(entry.fingerprint[:2]):
+                runs = self.store.tagged(entry.experiment, "fingerprint", entry.fingerprint)
+                broken = [run for run in runs if run.info.status != "FINISHED"]
+                if len(broken) < len(runs) and not entry.force:
+                    run = None
+                elif broken:
+                    run = broken[0]
+                    self.client.update_run(run.info.run_id, "RUNNING")
+                else:
+                    run = self._create(entry, progress.name, progress.params, {})
+                if run:
+                    self.store.send(run, progress.params, {}, _asking(entry, run.data.tags))
+            self._live[key] = run
+        if run := self._live[key]:
+            curves = {"E_in": ([progress.e_in[0]], [progress.e_in[1]])} if progress.e_in else {}
+            self.store.send(run, {}, curves, {"progress": progress.text})
+
+    def abandon(self, status: str | None, only: Entry | None = None) -> None:
+        """End the runs that are shown as RUNNING. With no status, a later stage will."""
+        for key in [k for k in self._live if not only or k == (only.experiment, only.fingerprint)]:
+            if (run := self._live.pop(key)) and status:
+                with self.store.lock(key[1][:2]):
+                    if self.client.get_run(run.info.run_id).info.status == "RUNNING":
+                        self.client.set_terminated(run.info.run_id, status)
 
     def log(self, entry: Entry) -> bool:
         """Returns whether the store had no finished run of it, or a new one was forced."""
-        record, numbers = (
-            folders.read_json(Path(entry.folder) / RECORD),
-            numbers_digest(Path(entry.folder)),
-        )
-        fingerprint, experiment_id = record["fingerprint"], self._experiment(entry.experiment)
-        with self.store.lock(fingerprint[:2]):
-            runs = self._settled(experiment_id, fingerprint)
+        folder = Path(entry.folder)
+        record, extras = (folders.read_json(folder / name) for name in (RECORD, EXTRAS))
+        numbers = numbers_digest(folder)
+        record["tags"] |= {"numbers_digest": numbers, "extras": json.dumps(extras["wanted"])}
+        self.abandon(None, entry)
+        with self.store.lock(entry.fingerprint[:2]):
+            runs = self._settled(entry)
             # A learner that ignores its seed gives other numbers, and they make another run.
             same = [run for run in runs if run.data.tags.get("numbers_digest", numbers) == numbers]
             finished = [run for run in same if run.info.status == "FINISHED" and not entry.force]
             broken = [run for run in same if run.info.status != "FINISHED"]
-            if finished or broken:
-                run = (finished or broken)[0]
-            else:
-                identity = {
-                    "fingerprint": fingerprint,
-                    "numbers_digest": numbers,
-                    "writer": self._writer,
-                }
-                tags = record["tags"] | entry.origin | identity | _asking(entry, {})
-                tags["extras"] = json.dumps(
-                    folders.read_json(Path(entry.folder) / EXTRAS)["wanted"]
-                )
-                run = self.client.create_run(experiment_id, run_name=record["name"], tags=tags)
+            found = (finished or broken or [None])[0]
+            run = found or self._create(entry, record["name"], record["params"], record["tags"])
             for other in runs:
                 if other is not run and other.info.status == "RUNNING":
                     self.client.set_terminated(other.info.run_id, "KILLED")
             try:
-                self._complete(run, entry, record)
+                self._complete(run, entry, record, extras)
             except Exception:
                 if not finished:
                     with suppress(MlflowException):
@@ -99,10 +113,31 @@ class Logger:
                 raise
         return not finished
 
-    def _settled(self, experiment_id: str, fingerprint: str) -> list[Run]:
-        """The runs with this fingerprint, once no writer beyond the reach of our lock is busy."""
+    def _create(self, entry: Entry, name: str, params: dict[str, str], tags: dict[str, str]) -> Run:
+        identity = {
+            "fingerprint": entry.fingerprint,
+            "writer": self._writer,
+            "mlflow.loggedImages": "True",
+        }
+        tags = tags | entry.origin | identity | _asking(entry, {}) | self._name(entry, name, params)
+        start = round(1000 * (time.time() - entry.took))
+        return self.client.create_run(self.store.experiment(entry.experiment), start, tags)
+
+    def _name(self, entry: Entry, name: str, params: dict[str, str]) -> dict[str, str]:
+        """A name is looked up by its digest, which no query can misread."""
+
+        def namesake(label: str) -> dict[str, str] | None:
+            runs = self.store.tagged(entry.experiment, "name_digest", digests.of(label))
+            others = (run for run in runs if run.data.tags.get("fingerprint") != entry.fingerprint)
+            return next((run.data.params for run in others), None)
+
+        label = naming.unique_name(name, params, entry.telling, entry.fingerprint, namesake)
+        return {"mlflow.runName": label, "name_digest": digests.of(label)}
+
+    def _settled(self, entry: Entry) -> list[Run]:
+        """The runs with its fingerprint, once no writer beyond the reach of our lock is busy."""
         while True:
-            runs = self.store.with_fingerprint(experiment_id, fingerprint)
+            runs = self.store.tagged(entry.experiment, "fingerprint", entry.fingerprint)
             if self.store.address.database or not any(
                 run.info.status == "RUNNING"
                 and run.data.tags.get("writer") != self._writer
@@ -112,48 +147,40 @@ class Logger:
                 return runs
             time.sleep(1)
 
-    def _complete(self, run: Run, entry: Entry, record: Options) -> None:
+    def _complete(self, run: Run, entry: Entry, record: Options, extras: Options) -> None:
         run_id, have, folder = run.info.run_id, run.data.tags, Path(entry.folder)
         fresh, tags = run.info.status != "FINISHED", _asking(entry, have)
         stored = set() if fresh else {file.path for file in self.client.list_artifacts(run_id)}
-        # What a finished run has of its numbers and its model is never replaced.
-        absent = [name for name in folders.contents(folder) if name not in stored]
-        extras, had = folders.read_json(folder / EXTRAS), json.loads(have.get("extras", "{}"))
-        names = folders.contents(folder, EXTRAS_MANIFEST)
+        had, names = json.loads(have.get("extras", "{}")), folders.contents(folder, EXTRAS_MANIFEST)
         if extras["wanted"].items() <= had.items():
             names = [name for name in names if name.partition("/")[0] not in stored]
-        self._upload(run_id, folder, absent + names)
+        # What a finished run has of its numbers and its model is never replaced.
+        self._upload(
+            run_id, folder, [n for n in folders.contents(folder) if n not in stored] + names
+        )
+        self._chart(run, folder, names)
         tags["extras"] = json.dumps(had | extras["wanted"])
+        if entry.log_model:
+            from pipeline.tracking import packaging
+
+            tags |= packaging.log_model(self.client, run, folder, entry.own_code)
+
         figures = {k: v for k, v in extras["figures"].items() if k not in run.data.metrics}
-
-        if entry.log_model and not ("logged_model" in have and "model" in stored):
-            from pipeline.tracking.packaging import log_model
-
-            tags["logged_model"] = log_model(self.client, run_id, folder, entry.own_code)
-        tags = {key: value for key, value in tags.items() if have.get(key) != value}
-        if not fresh:
-            return self._send(run, {}, {key: ([0], [v]) for key, v in figures.items()}, tags)
-        for name, text in entry.sources.items():
-            self.client.log_text(run_id, text, f"source/{name}")
-        curves = self._curves(run, folder)
-        curves |= {key: ([0], [value]) for key, value in (record["figures"] | figures).items()}
-        self._send(run, record["params"], curves, tags)
-        self._name_data(run_id, record["params"]["data"], record["tags"]["data_digest"])
-        self.client.set_terminated(run_id)
-
-    def _curves(self, run: Run, folder: Path) -> bulk.Curves:
-        """The points that are left for `log_batch`."""
-        trace, curves = read_numbers(folder / "trace.csv"), {}
-        steps = trace.pop("iteration").astype(int)
-        for key, values in trace.items():
-            measured = np.flatnonzero(~np.isnan(values))
-            kept = measured[thin(values[measured], MOST_POINTS)]
-            curves[key] = steps[kept].tolist(), values[kept].tolist()
-        if not (database := self.store.address.database):
-            return curves
-        history = {key: (s[:-1], v[:-1]) for key, (s, v) in curves.items()}
-        bulk.insert_history(database, run.info.run_id, run.info.start_time, history)
-        return {key: (s[-1:], v[-1:]) for key, (s, v) in curves.items()}
+        curves, params = {}, {}
+        if fresh:
+            curves, figures, params = _curves(folder), record["figures"] | figures, record["params"]
+            tags = record["tags"] | tags
+            if "progress" in have:  # it was named before its winner was known
+                tags |= self._name(entry, record["name"], params) | {"progress": "done"}
+            for name, text in entry.sources.items():
+                self.client.log_text(run_id, text, f"source/{name}")
+        curves |= {key: ([0], [value]) for key, value in figures.items()}
+        self.store.send(run, params, curves, {k: v for k, v in tags.items() if have.get(k) != v})
+        if fresh:
+            self._name_data(run_id, params["data"], record["tags"]["data_digest"])
+            self.client.set_terminated(
+                run_id, end_time=run.info.start_time + max(1, round(1000 * entry.took))
+            )
 
     def _name_data(self, run_id: str, name: str, digest: str) -> None:
         dataset = Dataset(name, digest, "code", json.dumps({"tags": {"data": name}}))
@@ -164,33 +191,33 @@ class Logger:
             # Two runs that are both the first to use a data set both try to create it.
             self.client.log_inputs(run_id, [use])
 
-    def _send(
-        self, run: Run, params: dict[str, str], curves: bulk.Curves, tags: dict[str, str]
-    ) -> None:
-        # One timestamp for the whole run makes a point that is sent twice the same point.
-        metrics = [
-            Metric(key, value, run.info.start_time, step)
-            for key, (steps, values) in curves.items()
-            for step, value in zip(steps, values, strict=True)
-        ]
-        rest = [Param(*item) for item in params.items()], [RunTag(*item) for item in tags.items()]
-        for first in range(0, max(len(metrics), 1), BATCH):
-            some = metrics[first : first + BATCH]
-            self.client.log_batch(run.info.run_id, some, *(() if first else rest), synchronous=True)
-
     def _upload(self, run_id: str, folder: Path, names: list[str]) -> None:
         if {file.name for file in folder.iterdir()} == {*names}:  # no file there is anyone else's
             return self.client.log_artifacts(run_id, str(folder))
         for name in names:
             self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
-        if frames := [name for name in names if name.startswith("replay/")]:
-            shown = " ".join(file.path for file in self.client.list_artifacts(run_id, "images"))
-            for name in frames:
-                if f"+step+{(step := int(Path(name).stem))}+" not in shown:
-                    with Image.open(folder / name) as frame:
-                        self.client.log_image(
-                            run_id, frame, key="boundary", step=step, synchronous=True
-                        )
+
+    def _chart(self, run: Run, folder: Path, names: list[str]) -> None:
+        """Give the UI's image charts the boundary, and the frames of its replay."""
+        images = {n: ("replay", int(Path(n).stem)) for n in names if n.startswith("replay/")}
+        images |= {name: ("boundary", 0) for name in ("boundary.png", "fit.png") if name in names}
+        if images:
+            with tempfile.TemporaryDirectory() as scratch:
+                Path(scratch, "images").mkdir()
+                for name, (key, step) in images.items():
+                    for copy in image_names(key, step, run.info.start_time):
+                        shutil.copyfile(folder / name, Path(scratch, copy))
+                self.client.log_artifacts(run.info.run_id, scratch)
+
+
+def _curves(folder: Path) -> Curves:
+    trace, curves = read_numbers(folder / "trace.csv"), {}
+    steps = trace.pop("iteration").astype(int)
+    for key, values in trace.items():
+        measured = np.flatnonzero(~np.isnan(values))
+        kept = measured[thin(values[measured], MOST_POINTS)]
+        curves[key] = steps[kept].tolist(), values[kept].tolist()
+    return curves
 
 
 def _asking(entry: Entry, have: dict[str, str]) -> dict[str, str]:
@@ -199,4 +226,5 @@ def _asking(entry: Entry, have: dict[str, str]) -> dict[str, str]:
     return entry.tags | {
         "sweeps": " ".join([*sweeps[-500:], entry.sweep]),
         "asked": str(entry.asked),
+        "mlflow.runColor": naming.COLOURS[entry.place % len(naming.COLOURS)],
     }

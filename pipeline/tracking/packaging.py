@@ -9,6 +9,8 @@ import mlflow.pyfunc
 import numpy as np
 import yaml
 from mlflow import MlflowClient
+from mlflow.entities import LoggedModelOutput, Run
+from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema, TensorSpec
 
@@ -16,14 +18,20 @@ from pipeline.analysis.results import RECORD
 from pipeline.config import model as models
 from pipeline.datasets import dataset
 from pipeline.storage import folders, versions
+from pipeline.storage.options import Options
 from pipeline.storage.package import PACKAGE
 
 _REQUIREMENTS = ["mlflow", "pandas", "PIL", "pyarrow", "annotated_types", "yaml", "skops"]
 """Beside those that the run itself recorded."""
 
 
-def log_model(client: MlflowClient, run_id: str, folder: Path, own_code: dict[str, str]) -> str:
-    """Returns its URI."""
+def log_model(
+    client: MlflowClient, run: Run, folder: Path, own_code: dict[str, str]
+) -> dict[str, str]:
+    """Unless the run has it already. Returns the tag that holds its URI."""
+    run_id = run.info.run_id
+    if "logged_model" in run.data.tags:
+        return {}
     about, _ = models.read(folder / models.FILE)
     recorded = folders.read_json(folder / RECORD)["tags"]["versions"].split(", ")
     needs = versions.of(_REQUIREMENTS) | dict(item.split(" ", 1) for item in recorded)
@@ -50,8 +58,21 @@ def log_model(client: MlflowClient, run_id: str, folder: Path, own_code: dict[st
             pip_requirements=pins,
             metadata={"pocketline_format": models.FORMAT},
         )
-        client.log_artifacts(run_id, str(Path(scratch, "model")), "model")
-    return f"runs:/{run_id}/model"
+        _upload(client, run, str(Path(scratch, "model")), about)
+    return {"logged_model": f"runs:/{run_id}/model"}
+
+
+def _upload(client: MlflowClient, run: Run, folder: str, about: Options) -> None:
+    run_id, tags = run.info.run_id, {"model": about["model"]["name"]}
+    try:
+        model = client.create_logged_model(run.info.experiment_id, "model", run_id, tags)
+    except MlflowException as error:
+        if error.get_http_status_code() != 404 and "404" not in error.message:
+            raise
+        return client.log_artifacts(run_id, folder, "model")  # MLflow 2 has no Models tab
+    client.log_model_artifacts(model.model_id, folder)
+    client.finalize_logged_model(model.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
 
 
 def _signature(schema: dataset.Schema) -> ModelSignature:

@@ -23,7 +23,7 @@ class Reader:
 
     def runs(self, experiment: str | None = None, condition: str = "") -> list[Record]:
         """Pocketline's finished runs, the last asked for first."""
-        names = self.store.experiments()
+        names = {each.experiment_id: each.name for each in self.store.experiments()}
         chosen = [key for key, name in names.items() if experiment in (None, name)]
         if not chosen:
             remedy = suggest(experiment, names.values())
@@ -53,8 +53,14 @@ class Reader:
         # A name is compared here, never put into a query.
         condition = f"attributes.run_id = '{run}'" if re.fullmatch("[0-9a-f]{32}", run) else ""
         records = self.runs(condition=condition)
-        if not (found := [record for record in records if run in (record.run_id, record.name)]):
-            names = dict.fromkeys(record.name for record in records)
+        if not (
+            found := [
+                record
+                for record in records
+                if run in (record.run_id, record.name, record.short_name)
+            ]
+        ):
+            names = dict.fromkeys(record.short_name for record in records)
             raise PocketlineError(
                 f"No finished run or folder is called {run!r}. {suggest(run, names)}"
             )

@@ -1,19 +1,26 @@
-"""Opening an MLflow store, and finding things in it."""
+"""Opening an MLflow store, finding things in it, and sending them."""
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+import requests
 from filelock import BaseFileLock, FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from pipeline.errors import PocketlineError
-from pipeline.tracking import database
+from pipeline.tracking import database, views
 from pipeline.tracking.address import Address
+from pipeline.tracking.internals import Curves, Tables
 
 PAGE = 1000
+BATCH = 800
+"""MLflow takes 1,000 things in a batch, of which up to 100 may be params, and 100 tags."""
+BATCH_OF_ONE_METRIC = 250
+"""Azure's limit."""
 
 
 class NoRuns(PocketlineError):
@@ -23,7 +30,10 @@ class NoRuns(PocketlineError):
 class Store:
     def __init__(self, address: Address, create: bool = True) -> None:
         self.address = address
+        self._ids: dict[str, str] = {}
         try:
+            if not self._is_listening():
+                raise ValueError("nothing answers there")
             if not (address.is_server or database.holds_a_store(address) or create):
                 raise NoRuns(f"There are no runs yet in {address}. Run `pocketline` first.")
             with self.lock("store"):
@@ -32,16 +42,38 @@ class Store:
                 self.client = MlflowClient(address.uri)
         except (MlflowException, SQLAlchemyError, ImportError, ValueError) as error:
             raise PocketlineError(
-                f"Cannot open {address}: {error}. Check MLFLOW_TRACKING_URI, and that its "
-                "database is running and its driver installed."
+                f"Cannot open {address}: {error}. Check MLFLOW_TRACKING_URI, and that its server "
+                "or database is running and its driver or plugin installed."
             ) from error
+        self._tables = Tables.of(address.database) if address.database else None
 
     def answers(self) -> bool:
+        with suppress(Exception):
+            return (
+                self._is_listening() and self.client.search_experiments(max_results=1) is not None
+            )
+        return False
+
+    def _is_listening(self) -> bool:
+        """MLflow's retries outlast a rate limit, and so would knock at a shut door for minutes."""
         try:
-            self.client.search_experiments(max_results=1)
-        except Exception:
-            return False
+            if self.address.site:
+                requests.head(f"{self.address.site}/health", timeout=5)
+        except requests.RequestException as error:
+            return type(error) is not requests.ConnectionError
         return True
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except MlflowException as error:
+            if error.error_code != "PERMISSION_DENIED" and "error code 403" not in error.message:
+                raise
+            raise PocketlineError(
+                "the server refused (HTTP 403). The experiment may be someone else's: name one of "
+                "your own with tracking.experiment=NAME, or check your credentials."
+            ) from error
 
     def lock(self, name: str) -> BaseFileLock:
         """The system frees it when its holder dies, so whoever gets it knows that none is alive."""
@@ -49,8 +81,11 @@ class Store:
         return FileLock(self.address.folder / "locks" / name)
 
     def find_experiment(self, name: str) -> str | None:
-        found = self.client.get_experiment_by_name(name)
-        return found.experiment_id if found and found.lifecycle_stage == "active" else None
+        if name not in self._ids:
+            found = self.client.get_experiment_by_name(name)
+            if found and found.lifecycle_stage == "active":
+                self._ids[name] = found.experiment_id
+        return self._ids.get(name)
 
     def experiment(self, name: str) -> str:
         """The experiment of this name, made if need be."""
@@ -72,14 +107,31 @@ class Store:
             location = None if self.address.is_server else self.address.artifacts
             try:
                 return self.client.create_experiment(name, location, tags)
-            except MlflowException:
+            except MlflowException as error:
                 if found := self.find_experiment(name):  # another machine was first
                     return found
-                raise
+                if error.error_code != "INVALID_PARAMETER_VALUE":
+                    raise
+                raise PocketlineError(
+                    f"it takes no experiment called {name!r} ({error.message[:200]}). Choose another "
+                    "with tracking.experiment=NAME; Databricks wants /Users/YOUR_LOGIN/NAME."
+                ) from error
 
-    def with_fingerprint(self, experiment_id: str, fingerprint: str) -> list[Run]:
+    def experiments(self) -> list[Experiment]:
+        found: list[Experiment] = []
+        token = None
+        while True:
+            page = self.client.search_experiments(page_token=token)
+            found += page
+            if not (token := page.token):
+                return found
+
+    def tagged(self, experiment: str, key: str, digest: str) -> list[Run]:
         """The newest first."""
-        return list(self.search([experiment_id], f"tags.fingerprint = '{fingerprint}'"))
+        if self._tables and not self._tables.has_tag(key, digest):
+            return []
+        found = self.find_experiment(experiment)
+        return list(self.search([found], f"tags.{key} = '{digest}'")) if found else []
 
     def search(self, experiment_ids: list[str], condition: str) -> Iterator[Run]:
         token = None
@@ -91,12 +143,47 @@ class Store:
             if not (token := page.token):
                 return
 
-    def experiments(self) -> dict[str, str]:
-        """Each experiment's name, by its id."""
-        names: dict[str, str] = {}
-        token = None
-        while True:
-            page = self.client.search_experiments(page_token=token)
-            names |= {experiment.experiment_id: experiment.name for experiment in page}
-            if not (token := page.token):
-                return names
+    def send(self, run: Run, params: dict[str, str], curves: Curves, tags: dict[str, str]) -> None:
+        """One timestamp for the whole run makes a point that is sent twice the same point."""
+        run_id, timestamp = run.info.run_id, run.info.start_time
+        batches: list[list[Metric]] = [[]]
+        if self._tables:
+            curves = self._tables.insert(run_id, timestamp, curves)
+        longest = max((len(steps) for steps, _ in curves.values()), default=0)
+        for first in range(0, longest, BATCH_OF_ONE_METRIC):
+            some = slice(first, first + BATCH_OF_ONE_METRIC)
+            batches += [[]] * bool(first)
+            for key, (steps, values) in curves.items():
+                batches += [[]] * (len(batches[-1]) + len(steps[some]) > BATCH)
+                points = zip(values[some], steps[some], strict=True)
+                batches[-1] += [Metric(key, value, timestamp, step) for value, step in points]
+        rest = [Param(*item) for item in params.items()], [RunTag(*item) for item in tags.items()]
+        for k, metrics in enumerate(batches):
+            self.client.log_batch(run_id, metrics, *(() if k else rest), synchronous=True)
+
+    def save_view(self, view: views.View) -> str:
+        """Returns its route in the UI. The oldest views make way."""
+        experiment_id, (key, state) = self.experiment(view.experiment), view.tag
+        self.client.set_experiment_tag(experiment_id, key, state)
+        for _, old in views.newest_first(self.client.get_experiment(experiment_id).tags)[
+            views.KEPT :
+        ]:
+            try:
+                self.client.delete_experiment_tag(experiment_id, old)
+            except MlflowException:  # a server before 3.2 cannot, so the view is emptied
+                self.client.set_experiment_tag(experiment_id, old, "")
+        return views.route(experiment_id, key)
+
+    def last_route(self) -> str:
+        """To the view of the last command, in whichever experiment."""
+        experiments = self.experiments()
+        saved = [
+            (*view, e.experiment_id) for e in experiments for view in views.newest_first(e.tags)
+        ]
+        if saved:
+            _, tag, experiment_id = max(saved)
+            return views.route(experiment_id, tag)
+        newest = max(
+            experiments, key=lambda e: (e.name != "Default", e.creation_time or 0), default=None
+        )
+        return views.route(newest.experiment_id, None) if newest else "/"

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pipeline.errors import PocketlineError, explain, traceback_of
+from pipeline.tracking import client
 
 
 def serve() -> None:
@@ -32,21 +33,21 @@ def serve() -> None:
             while True:
                 calls.put(pickle.load(requests))
         orphaned.set()
-        with busy:
-            os._exit(0)
+        threading.Timer(10, os._exit, [0]).start()  # a frozen server must not keep it alive
+        with busy, suppress(Exception):
+            client.orphaned()
+        os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
         call = calls.get()
         with busy:
             if orphaned.is_set():
-                os._exit(0)
+                continue
             try:
                 reply = call()
             except Exception as error:
                 reply = PocketlineError(explain(error)[:600] + traceback_of(error))
-        try:
+        with suppress(BrokenPipeError):
             pickle.dump(reply, replies)
             replies.flush()
-        except BrokenPipeError:
-            os._exit(0)

@@ -1,0 +1,137 @@
+"""All that goes past MLflow's public API: its private names, and its tables in a SQLite file.
+
+Each use of a table first checks that the table is as expected, and the caller has another way.
+"""
+
+import math
+import sqlite3
+from contextlib import closing
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+from alembic.script import ScriptDirectory
+from mlflow.store.db import utils
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from sqlalchemy import NullPool, create_engine, event
+
+from pipeline.tracking.address import sqlite_uri
+
+Curves = dict[str, tuple[list[int], list[float]]]
+"""Each metric's steps and values."""
+
+_METRIC = ("key", "timestamp", "run_uuid", "step", "value", "is_nan")
+_EXPECTED = {
+    "metrics": {*_METRIC},
+    "latest_metrics": {*_METRIC},
+    "tags": {"key", "value", "run_uuid"},
+}
+_LOCATIONS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "logged_models": ["artifact_location"],
+    "model_versions": ["source", "storage_location"],
+}
+_POINTS_A_STATEMENT = 2000
+
+
+def revision() -> str:
+    """Of the schema that this MLflow writes."""
+    return utils._get_latest_schema_revision()
+
+
+def is_earlier(found: str) -> bool:
+    scripts = ScriptDirectory.from_config(utils._get_alembic_config("sqlite://"))
+    return found in {script.revision for script in scripts.walk_revisions()}
+
+
+def create(file: Path, artifacts: str) -> None:
+    engine = SqlAlchemyStore._get_or_create_engine(sqlite_uri(file))
+    engine.dispose()
+    # It is a draft, so its hundreds of migrations need not wait for the disk.
+    event.listen(engine, "connect", lambda c, _: c.execute("PRAGMA synchronous = OFF"))
+    SqlAlchemyStore(sqlite_uri(file), artifacts)
+    engine.dispose()
+
+
+def migrate(file: Path) -> None:
+    utils._upgrade_db(create_engine(sqlite_uri(file), poolclass=NullPool))
+
+
+def disconnect(uri: str) -> None:
+    """MLflow keeps connections for the life of the process, even to a file that is gone."""
+    if engine := SqlAlchemyStore._engine_map.get(uri):
+        engine.dispose()
+
+
+def image_names(key: str, step: int, timestamp: int) -> list[str]:
+    """Where the UI's image charts look. `log_image` would shrink the second past reading."""
+    stem = f"images/{key}+step+{step}+timestamp+{timestamp}+pocketline"
+    return [f"{stem}.png", f"{stem}+compressed.png"]
+
+
+def connect(file: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(file, timeout=60))
+
+
+def follow_move(file: Path, tag: str, here: str) -> None:
+    """MLflow stores absolute paths, and has no call that changes them."""
+    with connect(file) as connection, connection:
+        elsewhere = connection.execute(
+            "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags "
+            "USING (experiment_id) WHERE key = ? AND artifact_location != ?",
+            (tag, here),
+        )
+        for (old,) in elsewhere.fetchall():
+            for table, columns in _LOCATIONS.items():
+                for column in _columns(connection, table).intersection(columns):
+                    connection.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
+                        {"old": old, "new": here},
+                    )
+
+
+class Tables:
+    """Shortcuts that take a tenth of the time of `log_batch` and `search_runs`."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    @classmethod
+    def of(cls, file: Path) -> "Tables | None":
+        """None, unless they are as expected."""
+        connection = sqlite3.connect(file, timeout=60, check_same_thread=False)
+        expected = all(_columns(connection, t) == columns for t, columns in _EXPECTED.items())
+        return cls(connection) if expected else None
+
+    def has_tag(self, key: str, value: str) -> bool:
+        query = "SELECT 1 FROM tags WHERE key = ? AND value = ? LIMIT 1"
+        return bool(self._connection.execute(query, (key, value)).fetchall())
+
+    def insert(self, run_id: str, timestamp: int, curves: Curves) -> Curves:
+        """Returns those that are left to MLflow, which has its own ways with NaN and infinity."""
+        left = {key: curve for key, curve in curves.items() if not math.isfinite(sum(curve[1]))}
+        with self._connection as connection:
+            for key, (steps, values) in [item for item in curves.items() if item[0] not in left]:
+                points = list(zip(steps, values, strict=True))
+                for first in range(0, len(points), _POINTS_A_STATEMENT):
+                    some = points[first : first + _POINTS_A_STATEMENT]
+                    # A run that is taken up again already has some of its points.
+                    statement = _statement("IGNORE INTO metrics", len(some))
+                    connection.execute(statement, [key, timestamp, run_id, *chain(*some)])
+                latest = _statement("REPLACE INTO latest_metrics", 1)
+                connection.execute(latest, [key, timestamp, run_id, *points[-1]])
+        return left
+
+
+def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
+    return {row[1] for row in connection.execute(f"PRAGMA table_info({table})")}
+
+
+@lru_cache(maxsize=16)
+def _statement(action: str, points: int) -> str:
+    return (
+        f"INSERT OR {action} ({', '.join(_METRIC)}) SELECT ?, ?, ?, column1, column2, 0 "
+        f"FROM (VALUES {', '.join(['(?, ?)'] * points)})"
+    )
