@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pipeline.components import find
 from scipy import ndimage
 from sklearn import kernel_approximation, linear_model, preprocessing
 from sklearn.svm import SVC
@@ -14,8 +15,6 @@ from threadpoolctl import threadpool_limits
 from benchmarks.careful import numpy_loop
 from benchmarks.timing import Row, Scratch, best_of
 from pipeline import Perceptron
-from pipeline.storage import parallel
-from pipeline.components import find
 from pipeline.datasets import mnist, usps
 from pipeline.datasets.dataset import Dataset
 from pipeline.datasets.table import read_inputs
@@ -25,6 +24,7 @@ from pipeline.learners.budget import Budget
 from pipeline.learners.classes import Classes
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from pipeline.storage import parallel
 from pipeline.transforms.preparation import Preparation
 
 WALK = {"pick": "mistake", "init": "zeros", "margin": 0}

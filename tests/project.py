@@ -64,6 +64,10 @@ class Project:
         self.sh("git", "add", "-A")
         self.sh("git", "commit", "-qm", "Test")
 
+    def write(self, name, text):
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_text(text, encoding="utf-8")
+
     def edit(self, name, old, new):
         text = (self.root / name).read_text(encoding="utf-8")
         assert old in text

@@ -71,3 +71,14 @@ def test_packing_keeps_every_shape():
     records = [{"a": np.arange(n * 2).reshape(n, 2), "b": np.array(n > 1)} for n in (3, 0, 1)]
     for before, after in zip(records, folders.unpack(folders.pack(records)), strict=True):
         assert all(np.array_equal(before[key], after[key]) for key in before)
+
+
+def test_distort_moves_a_dot_a_little_and_by_the_seed():
+    images = -np.ones((50, 16, 16))
+    images[:, 7:9, 7:9] = 1
+    ink = warps.distort(images, 1) + 1
+    centres = ink.sum(axis=2) @ np.arange(16) / ink.sum(axis=(1, 2))
+    assert 0.3 < centres.std() and np.abs(centres - 7.5).max() < 1.5
+    assert np.array_equal(ink, warps.distort(images, 1) + 1) and not np.allclose(
+        ink, warps.distort(images, 2) + 1
+    )

@@ -1,0 +1,67 @@
+"""Hydra as its users know it."""
+
+import sys
+
+import pytest
+
+from pipeline import PocketlineError, run
+from tests.project import SMALL
+
+
+def test_globs_the_mode_and_hydras_own_values(project):
+    results = run(*SMALL, "model=glob(p*)", multirun=True, until="evaluate")
+    assert {r.params["model"] for r in results} == {"pla", "pocket", "passive_aggressive"}
+    names = "tracking.experiment='${hydra:job.name}-${hydra:job.num}'"
+    assert len(run(*SMALL, "model=pla", "seed=1,2", "hydra.mode=MULTIRUN", names)) == 2
+    assert {e.name for e in project.store.experiments()} >= {"pocketline-0", "pocketline-1"}
+
+
+def test_callbacks_are_called(project):
+    project.write(
+        "calls.py",
+        "from hydra.experimental.callback import Callback\n"
+        "class Say(Callback):\n"
+        "    def on_job_end(self, config, job_return, **_):\n        print('ENDED', config.seed)\n"
+        "    def on_multirun_end(self, config, **_):\n        print('ALL ENDED')\n",
+    )
+    project.write("conf/config.yaml", "hydra:\n  callbacks:\n    say: {_target_: calls.Say}\n")
+    output = project.pocketline("-m", *SMALL, "model=pla", "seed=1,2")
+    assert "ENDED 1" in output and "ENDED 2" in output and "ALL ENDED" in output
+    project.assert_complete(2, points=31)
+
+
+def test_run_works_inside_a_users_own_hydra_app(project):
+    project.write("conf/config.yaml", "seed: 4\nrate: 0.1\n")
+    project.write(
+        "app.py",
+        "import hydra, pipeline\nfrom hydra.core.hydra_config import HydraConfig\n"
+        "@hydra.main('conf', 'config', version_base='1.3')\ndef main(config):\n"
+        f"    (result,) = pipeline.run(*{SMALL}, 'model=pla', f'seed={{config.seed}}', until='evaluate')\n"
+        "    print('GOT', result.params['seed'], HydraConfig.get().job.name)\nmain()\n",
+    )
+    output = project.sh(sys.executable, "app.py", "-m", "seed=4,5")
+    assert "GOT 4 app" in output and "GOT 5 app" in output
+
+
+def test_any_option_or_group_takes_a_list_and_a_preset_can_sweep(project, capsys):
+    project.write(
+        "conf/experiment/wide.yaml",
+        "# @package _global_\nhydra:\n  sweeper:\n    params:\n      transform: none,poly\n      seed: 1,2\n",
+    )
+    grid = ["features=[textbook,gradients]", "features.grid=[2,3]", "standardize=[false,true]"]
+    run(*SMALL, "experiment=wide", "model=pla", "seed=7", *grid, "dry_run=true")
+    rows = [line for line in capsys.readouterr().out.splitlines() if "4v9 pla" in line]
+    assert len(set(rows)) == len(rows) == 3 * 2 * 2
+
+
+def test_a_partial_config_yaml_is_laid_over_the_packaged_one(project):
+    project.write(
+        "conf/config.yaml",
+        "defaults:\n  - data: digits\n  - model: regression\nmodel:\n  regression: {ridge: 3}\nfolds: 2\n",
+    )
+    (result,) = run(until="evaluate")
+    assert result.params.items() >= {"data": "digits", "ridge": "3", "folds": "2"}.items()
+    project.edit("conf/config.yaml", "folds", "fold")
+    project.edit("conf/config.yaml", "ridge: 3", "ridge: 4")
+    with pytest.raises(PocketlineError, match="Did you mean 'folds'"):
+        run()

@@ -1,0 +1,348 @@
+"""A run is known by what it used, and once finished it never changes."""
+
+import importlib
+import os
+import shutil
+import sys
+import threading
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pipeline import Model, PocketlineError, load_runs, run
+from pipeline.commands.main import dispatch
+from pipeline.datasets import digits
+from pipeline.engine.context import Context
+from pipeline.storage import versions
+from pipeline.storage.code import Codebase
+from pipeline.storage.package import PACKAGE
+from pipeline.storage.workspace import Workspace
+from tests.project import SMALL, Project
+
+MODULE = '''
+"""Two learners."""
+import numpy as np
+from helper import scale
+from pipeline.learners.history import Steps
+
+TABLE = {"shift": 0.0}
+TABLE["shift"] = 0.0
+
+def centroid(problem):
+    X, y = problem.points.X, problem.points.y
+    w = scale() * (X[y > 0].mean(axis=0) - X[y < 0].mean(axis=0))
+    w[0] = TABLE["shift"] - w @ X.mean(axis=0)
+    return Steps.solved(w)
+
+def constant(problem):
+    return Steps.solved(np.full(problem.points.width, 7.0))
+'''
+HELPER = "SIGN = 1\ndef scale():\n    return SIGN\ndef other():\n    return 2\n"
+
+
+@pytest.fixture
+def study(project):
+    project.write("mine.py", MODULE)
+    project.write("helper.py", HELPER)
+    for name in ("centroid", "constant"):
+        project.write(f"conf/model/{name}.yaml", f"{name}:\n  _target_: mine.{name}\n")
+    return project
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "counts"),
+    [
+        ("mine.py", "Two learners.", "Two of them.", False),
+        (
+            "mine.py",
+            "def centroid(problem):",
+            "# why\ndef centroid(problem: int) -> str:\n    'Doc.'\n",
+            False,
+        ),
+        ("mine.py", "Steps.solved(w)", "Steps.solved(\n        (w),\n    )", False),
+        ("mine.py", "7.0", "8.0", False),
+        (
+            "mine.py",
+            "def constant",
+            "import scipy\ndef third(p):\n    return scipy\ndef constant",
+            False,
+        ),
+        ("helper.py", "return 2", "return 3", False),
+        ("mine.py", "y > 0", "y >= 0", True),
+        ("mine.py", '["shift"] = 0.0', '["shift"] = 0.5', True),
+        ("mine.py", "import scale", "import other as scale", True),
+        ("helper.py", "SIGN = 1", "SIGN = -1", True),
+    ],
+)
+def test_only_the_code_that_a_component_uses_counts(study, file, old, new, counts):
+    before = Codebase(study.root).code("mine.centroid")
+    study.edit(file, old, new)
+    after = Codebase(study.root).code("mine.centroid")
+    assert (before.digest != after.digest) == counts and before.libraries == after.libraries
+
+
+def test_the_core_holds_all_that_computes_and_no_other_learner_or_plot(project):
+    """Traced from the calls that a run really makes."""
+    called = set()
+
+    def note(frame, event, argument):
+        called.add(Path(frame.f_code.co_filename))
+
+    run(*SMALL, "model=regression", until="evaluate")
+    threading.setprofile(note)
+    try:
+        run(*SMALL, "model=regression", "task=[pairs,ovo]", "folds=2", "force=true", until="train")
+    finally:
+        threading.setprofile(None)
+    core = {file.path for file in Context(Workspace.here()).core.files}
+    computing = {
+        f
+        for f in called
+        if f.parent.name in ("tasks", "learners", "transforms") and f.is_relative_to(PACKAGE)
+    }
+    assert len(computing) > 10 and {f.name for f in computing - core} <= {"none.py"}
+    assert not {f.name for f in core} & {
+        "pla.py",
+        "svm.py",
+        "logistic.py",
+        "exact.py",
+        "sheet.py",
+        "logger.py",
+    }
+
+
+def test_an_edit_repeats_its_own_runs_and_the_newest_is_shown(study):
+    command = [*SMALL, "model=[centroid,constant,pocket]"]
+    first = run(*command)
+    import mine
+
+    study.edit("helper.py", "SIGN = 1", "SIGN = -1")
+    importlib.reload(mine)  # as in a notebook, where `helper` is now stale
+    second = run(*command)
+    assert [a.folder == b.folder for a, b in zip(first, second, strict=True)] == [False, True, True]
+    assert second[0].metrics["E_out"] == pytest.approx(1 - first[0].metrics["E_out"])
+    assert "Logged 0 runs; 3 already" in study.pocketline(*command)
+    shown = load_runs().set_index("model")
+    assert len(study.runs()) == 4 and len(shown) == 3
+    assert shown.E_out["centroid"] == second[0].metrics["E_out"]
+
+    sys.modules["helper"].SIGN = 1  # a patch is in no file, so it must not name a result
+    assert run(*command, "force=true")[0].metrics == second[0].metrics
+
+
+def test_an_edit_to_pocketline_itself_asks_for_a_restart_and_pictures_train_nothing(
+    tmp_path, empty_store
+):
+    clone = Project.clone(tmp_path / "clone", store=empty_store)
+    script = f"""
+import pathlib, pipeline
+pipeline.run(*{SMALL}, "model=regression")
+file = pathlib.Path("pipeline/learners/regression.py")
+file.write_text(file.read_text() + "EDITED = True\\n")
+try:
+    pipeline.run(*{SMALL}, "model=regression")
+except pipeline.PocketlineError as error:
+    print(error)
+"""
+    assert "Restart Python" in clone.sh(sys.executable, "-c", script)
+    command = [sys.executable, "-m", "pipeline", *SMALL, "model=regression"]
+    assert "Logged 1 run." in clone.sh(*command)
+    dirty, clean = clone.runs()
+    assert clean.data.tags[
+        "mlflow.source.git.dirty"
+    ] == "false" and "source" not in clone.artifacts(clean)
+    assert dirty.data.tags["uncommitted"] == "pipeline/learners/regression.py"
+    (kept,) = clone.root.glob(f"mlruns/artifacts/{dirty.info.run_id}/artifacts/source/**/*.py")
+    assert kept.read_text().endswith("EDITED = True\n")
+
+    stored = clone.root / f"mlruns/artifacts/{dirty.info.run_id}/artifacts"
+    before = {file.name: file.stat().st_mtime_ns for file in stored.iterdir()}
+    clone.edit("pipeline/plots/sheet.py", '"#0072B2"', '"#000088"')
+    assert "Logged 0 runs; 1 already" in clone.sh(*command)
+    changed = {f.name for f in stored.iterdir() if f.stat().st_mtime_ns != before[f.name]}
+    assert "errors.png" in changed and not changed & {"model.npz", "trace.csv", "result.json"}
+
+
+def test_more_pictures_come_from_what_was_stored(project, monkeypatch):
+    settings = [
+        "data=digits",
+        "pair=4v9",
+        "model=[pla,svm]",
+        "transform=poly",
+        "plots.gallery=false",
+    ]
+    results = run(*settings)
+    pictures = [(r.folder / "boundary.png").read_bytes() for r in results]
+    for task in ("binary.Binary", "direct.Direct"):
+        monkeypatch.setattr(f"pipeline.tasks.{task}.train", None)
+    more = ["plots.gallery=true", "plots.replay=3", "separability=true", "plots.formats=[pdf,svg]"]
+    pla, svm = run(*settings, *more)
+    assert pictures == [(r.folder / "boundary.png").read_bytes() for r in (pla, svm)]
+    assert (pla.folder / "errors.pdf").read_bytes().startswith(b"%PDF") and pla.metrics[
+        "separable"
+    ] == 0
+    assert project.artifacts(project.runs()[1]) >= {
+        "replay.gif",
+        "misclassified.png",
+        "boundary.svg",
+    }
+
+
+def test_the_evaluate_stage_reads_back_what_the_train_stage_saved(project, monkeypatch):
+    settings = [*SMALL, "model=[pocket,svm]", "folds=3", "select=[model]"]
+    run(*settings, until="train")
+    for name in ("binary.Binary.train", "binary.Binary.solve", "direct.Direct.solve"):
+        monkeypatch.setattr(f"pipeline.tasks.{name}", None)
+    assert "E_cv" in run(*settings, until="evaluate")[0].metrics
+
+
+def test_a_learner_shares_a_long_history_only_if_it_says_so(project):
+    project.write("conf/model/paced.yaml", "paced:\n  _target_: paced.learn\n")
+    project.write(
+        "paced.py",
+        "from pipeline.learners.history import Steps\n"
+        "def learn(problem):\n    return Steps.solved([problem.iterations - 100, 0, 0])\n",
+    )
+    short, long = run(*SMALL, "model=paced", "iterations=[50,200]", until="evaluate")
+    assert [short.weights["bias"], long.weights["bias"]] == [-50, 100]
+
+
+def test_a_library_that_learns_is_part_of_the_identity(project, monkeypatch):
+    command = [*SMALL, "model=[svm,pla]"]
+    svm, pla = run(*command, until="evaluate")
+    for part in (
+        f"python {sys.version.split()[0]}",
+        f"scikit-learn {version('scikit-learn')}",
+        "numba",
+    ):
+        assert part in pla.tags["versions"]
+    real = versions._versions
+    monkeypatch.setattr(
+        versions, "_versions", lambda n: [("scikit-learn", "9")] if n == "sklearn" else real(n)
+    )
+    again = run(*command, until="evaluate")
+    assert again[0].folder != svm.folder and again[1].folder == pla.folder
+
+
+def test_force_makes_the_data_and_features_again(project):
+    def stamps():
+        return [
+            file.stat().st_ino for file in sorted(project.root.glob("data/cache/*/*/train.npz"))
+        ]
+
+    run(*SMALL, until="features")
+    first = stamps()
+    keep = [file.open("rb") for file in project.root.glob("data/cache/*/*/train.npz")]
+    run(*SMALL, until="features")
+    assert stamps() == first
+    run(*SMALL, "force=true", until="features")
+    assert len(keep) == 2 and not set(stamps()) & set(first)
+
+
+def test_a_model_refuses_features_that_have_changed_but_not_harmless_edits(project):
+    project.write("conf/features/ink.yaml", "name: ink\n_target_: ink.rows\n")
+    project.write("ink.py", "def rows(images):\n    return 4 * images.mean(axis=2)\n")
+    (result,) = run(*SMALL, "features=ink", "model=regression", until="evaluate")
+    X, file = digits.load(None).test.X, result.folder / "model.npz"
+    answers = Model.load(file).predict(X)
+    project.edit(
+        "ink.py",
+        "def rows(images):\n    return 4 * images.mean(axis=2)",
+        "def sums(images):\n    return images.sum(axis=2) / 2",
+    )
+    project.edit("conf/features/ink.yaml", "ink.rows", "ink.sums")
+    assert (Model.load(file).predict(X) == answers).all()
+    project.edit("ink.py", "/ 2", "/ 2.01")
+    with pytest.raises(PocketlineError, match="features=ink .* no longer give"):
+        Model.load(file)
+
+
+@pytest.mark.parametrize(
+    ("typed", "note", "count"),
+    [
+        ("task=ovo model=regression", "pair has no effect", 1),
+        ("model=pla epochs=1", "iterations has no effect", 1),
+        ("model=regression repeats=5", "repeats has no effect", 1),
+        ("model=regression pick=any", "pick has no effect", 1),
+        ("model=svm model.svm.degree=[2,3]", "model.svm.degree has no effect", 1),
+        ("model=pla pick=cyclic seed=[0,1]", "seed has no effect", 1),
+        ("model=[pla,logistic] seed=[0,1]", "seed has no effect on logistic", 3),
+        ("model=centroid seed=[0,1]", "gave the very same result", 2),
+        ("model=centroid repeats=5", "counts as one", 1),
+    ],
+)
+def test_what_can_have_no_effect_is_said_and_makes_no_duplicates(study, capsys, typed, note, count):
+    results = run(*SMALL, *typed.split(), until="evaluate")
+    assert note in capsys.readouterr().out and len(results) == count
+    assert not any("E_out_p05" in result.metrics for result in results)
+
+
+def test_typed_iterations_beat_a_presets_epochs(project, capsys):
+    (result,) = run("experiment=mnist_linear", "data=digits", "iterations=10", until="evaluate")
+    assert result.metrics["iterations_done"] == 10 and "no effect" not in capsys.readouterr().out
+
+
+def test_overlapping_repeats_are_refused_with_a_remedy_that_works(project):
+    with pytest.raises(PocketlineError, match=r"as in seed=\[0,5,10\]"):
+        run(*SMALL, "seed=0,1,2", "repeats=5", multirun=True)
+    assert len(run(*SMALL, "seed=[0,5,10]", "repeats=5", "model=pla", until="evaluate")) == 3
+
+
+def test_predict_takes_the_run_that_was_last_asked_for(project, capsys):
+    np.savetxt("rows.csv", digits.load(None).test.X[:2], delimiter=",")
+    for features in ("raw", "textbook", "raw"):
+        run(*SMALL, "model=averaged", f"features={features}")
+        dispatch(["predict", "4v9 averaged", "rows.csv"])
+    assert (
+        capsys.readouterr().err.splitlines()[-1].startswith("Using 4v9 averaged features=raw (run ")
+    )
+
+
+def test_verify_says_what_differs_and_changes_nothing(study, capsys):
+    run(*SMALL, "model=[centroid,pocket]")
+
+    def everything():
+        files = [
+            f for name in ("mlruns", "outputs", "data") for f in (study.root / name).rglob("*")
+        ]
+        return {file: file.read_bytes() for file in files if file.is_file()}
+
+    before = everything()
+    dispatch(["verify"])
+    assert "2 runs gave the same numbers" in capsys.readouterr().out
+    study.edit("helper.py", "SIGN = 1", "SIGN = -1")
+    with pytest.raises(PocketlineError, match="1 of 2 runs"):
+        dispatch(["verify"])
+    assert "What has changed: the code (model)" in capsys.readouterr().out
+    assert everything() == before
+
+    study.store.client.set_tag(
+        study.runs()[0].info.run_id, "command", "pocketline +model.pla._target_=os.x"
+    )
+    with pytest.raises(PocketlineError):
+        dispatch(["verify", "4v9 pocket"])
+    assert "could run code" in capsys.readouterr().out
+
+
+def test_no_result_depends_on_the_number_of_cores(project, mirror):
+    def files(cores):
+        command = "evaluate features=gradients augment=1 transform=fourier transform.components=700 train_size=1500 "
+        command += "task=ovo model=[regression,averaged] iterations=50 plots.gallery=false"
+        project.pocketline(*command.split(), preexec_fn=lambda: os.sched_setaffinity(0, cores))
+        made = {
+            f.parent.name: f.read_bytes() for f in project.root.glob("outputs/runs/*/model.npz")
+        }
+        shutil.rmtree(project.root / "outputs"), shutil.rmtree(project.root / "data/cache")
+        return made
+
+    every = os.sched_getaffinity(0)
+    assert len(one := files({min(every)})) == 2 and one == files(every)
+
+
+def test_debug_shows_the_traceback(study):
+    study.edit("mine.py", "7.0", "1 / 0")
+    command = ["pocketline", "evaluate", *SMALL, "model=constant"]
+    assert "ZeroDivisionError: division by zero (at mine.py:" in study.sh(*command, fails=True)
+    assert "Traceback" in study.start(*command, env={"POCKETLINE_DEBUG": "1"}).communicate()[0]

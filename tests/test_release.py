@@ -1,0 +1,118 @@
+"""Release 1, taken from git's history: what it stored still opens, and its seeds still walk."""
+
+import csv
+import io
+import re
+import shlex
+import subprocess
+import sys
+import tarfile
+
+import numpy as np
+import pytest
+
+from pipeline import Model, load_curves, load_runs, run
+from pipeline.commands.main import dispatch
+from pipeline.datasets import digits
+from tests.project import REPO, Project
+
+RELEASE = "28b38f7"
+CREDIT = "examples/synthetic_credit_approval.csv"
+COMMANDS = [
+    "data=digits pair=4v9 model=[pla,pocket,ratchet,averaged,regression,logistic,exact] seed=3",
+    "data=digits pair=3v8 model=pocket model.pocket.margin=2 transform=poly init=regression",
+    "data=digits pair=3v8 model=pla features=raw standardize=true repeats=3 iterations=40",
+    "data=digits task=ovo features=gradients transform=fourier model=averaged pick=any epochs=2",
+    "data=digits task=ovo features=raw model=svm",
+    f"data=table data.train={CREDIT} model=pocket pick=cyclic",
+]
+STORE = """
+import sys, numpy, pipeline
+from pipeline.datasets import digits
+from pipeline.datasets.table import read_inputs
+from pathlib import Path
+assert Path(pipeline.__file__).parents[1] == Path.cwd()
+for command in sys.argv[2:]:
+    for result in pipeline.run(*command.split(), "plots.gallery=false"):
+        model = pipeline.Model.load(result.folder / "model.npz")
+        X = digits.load(None).test.X if model.schema.side else read_inputs(Path(sys.argv[1]), model.schema)
+        numpy.savez(result.folder / "said.npz", X=X, answers=model.predict(X))
+"""
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The released checkout after its commands, with its code and conf/ then moved aside."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=REPO, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs the commit {RELEASE}, and this copy has no such history")
+    project = Project(tmp_path_factory.mktemp("released"))
+    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(project.root, filter="data")
+    project.sh(sys.executable, "-c", STORE, CREDIT, *COMMANDS)
+    for name in ("pipeline", "conf"):
+        (project.root / name).rename(project.root / f"released-{name}")
+    return project
+
+
+def test_what_the_release_stored_opens_whole_and_is_computed_the_same(
+    released, monkeypatch, capsys
+):
+    monkeypatch.chdir(released.root)
+    old = sorted(released.root.glob("outputs/runs/*"))
+    assert len(old) == 12
+    for folder in old:
+        said = np.load(folder / "said.npz")
+        assert (Model.load(folder / "model.npz").predict(said["X"]) == said["answers"]).all()
+
+    dispatch(["report"])
+    with (released.root / "outputs/report/runs.csv").open(encoding="utf-8") as file:
+        assert len(list(csv.DictReader(file))) == 12
+    assert "no test: no answers kept" in (released.root / "outputs/report/report.html").read_text()
+    assert load_curves(load_runs()).run_id.nunique() == 12
+    np.savetxt("rows.csv", digits.load(None).test.X[:3], delimiter=",")
+    assert len(released.pocketline("predict", "ovo svm", "rows.csv").splitlines()) == 5
+
+    # The same commands today: the same walks and weights, and each run is then shown once.
+    new = [r for command in COMMANDS for r in run(*command.split(), "plots.gallery=false")]
+    for result in new:
+        (then,) = [f for f in old if f.name[:-13] == result.folder.name[:-13]]
+        was, now = (
+            np.loadtxt(f / "trace.csv", delimiter=",", skiprows=1) for f in (then, result.folder)
+        )
+        was_model, model = (np.load(f / "model.npz") for f in (then, result.folder))
+        if "logistic" in result.name:
+            assert np.allclose(was, now) and np.allclose(was_model["w"], model["w"])
+        else:
+            assert np.array_equal(was, now), result.name
+            assert all(np.array_equal(was_model[k], model[k]) for k in was_model if k != "about")
+    assert len(released.runs()) == 24
+    assert set(load_runs().code_digest) == {result.tags["code_digest"] for result in new}
+    assert len(load_runs()) == 12
+
+    capsys.readouterr()
+    dispatch(["verify", *map(str, old[:3])])
+    assert capsys.readouterr().out.count("the same, although this has changed: the code") == 3
+
+
+@pytest.mark.full
+def test_the_released_manual_still_runs(released, tmp_path, mirror):
+    clone = Project.clone(tmp_path / "clone", git=False)
+    code_blocks = (
+        r'^```(sh|python)(?: title="(.+)")?\n((?:.*\n)*?)```|^```yaml title="(.+)"\n((?:.*\n)*?)```'
+    )
+    commands = []
+    for page in sorted(released.root.glob("docs/*.md")):
+        for language, title, code, yaml_title, yaml in re.findall(
+            code_blocks, page.read_text("utf-8"), re.M
+        ):
+            if title or yaml_title:
+                (clone.root / (title or yaml_title)).write_text(code or yaml, encoding="utf-8")
+            elif language == "python":
+                commands.append(code)
+            else:
+                commands += [f"dispatch({shlex.split(line)[1:]})" for line in code.splitlines()]
+    assert len(commands) > 30
+    clone.sh(
+        sys.executable, "-c", "\n".join(["from pipeline.commands.main import dispatch", *commands])
+    )
+    assert {logged.info.status for logged in clone.runs()} == {"FINISHED"}

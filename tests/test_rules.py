@@ -1,0 +1,192 @@
+"""Rules against a plain Python loop and scikit-learn, and what is said of bad ones."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import SGDClassifier
+from sklearn.neighbors import KNeighborsClassifier
+
+from pipeline import PocketlineError, check_learner, rule
+from pipeline.learners import logistic, pocket, svm
+from pipeline.learners.history import Steps
+from pipeline.learners.sgd import sgd
+from tests.parts import learn
+from tests.test_perceptrons import every_weight, problems, random_problem, wrong_points
+
+
+@rule
+def relax(s, xx, t, *, rate):
+    return rate * (1 - s) / xx if s < 1 else 0.0
+
+
+def shrink(t):
+    return 1 - 1 / (t + 2)
+
+
+@rule
+def pegasos(s, xx, t, *, rate):
+    return (rate / (t + 2) if s < 1 else 0.0), shrink(t)
+
+
+@rule
+def my_pla(s, xx, t):
+    return 0 if s > 0 else 1
+
+
+PICKS = st.sampled_from(["mistake", "any", "cyclic", "shuffle"])
+
+
+@settings(max_examples=200)
+@given(problems(), st.sampled_from([relax, pegasos]), PICKS)
+def test_a_rules_whole_trace_equals_a_plain_loop(problem, written, pick):
+    points, options = problem.points, {"pick": pick, "rate": 0.7}
+    X, y, n = points.X.tolist(), points.y.tolist(), len(points)
+    walk = learn(written, problem, **options)
+
+    def move(w, i, t):
+        s = xx = 0.0
+        for w_j, x_j in zip(w, X[i], strict=True):
+            s, xx = s + w_j * x_j, xx + x_j * x_j
+        result = written(y[i] * s, xx, t, rate=0.7)
+        return result if isinstance(result, tuple) else (result, 1.0)
+
+    path = [[0.0] * points.width]
+    for t, i in enumerate(walk.used):
+        w = path[-1]
+        if pick == "cyclic":
+            assert i == (t % n if move(w, t % n, t) != (0, 1) else -1)
+        step, keep = move(w, i, t) if i >= 0 else (0, 1)
+        assert step or pick != "mistake"
+        path.append([keep * w_j + step * y[i] * x_j for w_j, x_j in zip(w, X[i], strict=True)])
+    ours = every_weight(walk, problem)
+    # Sums of over 16 terms are taken in another order.
+    assert ours == path if points.width <= 16 else np.allclose(ours, path, 1e-9, 1e-12)
+    e_in = [len(wrong_points(w, points)) for w in ours]
+    assert problem.mistakes(walk).tolist() == e_in
+    assert walk.converged or walk.iterations == problem.iterations
+
+    best = [min(range(t + 1), key=e_in.__getitem__) for t in range(len(path))]
+    kept = learn(written, problem, readout="pocket", **options)
+    assert every_weight(kept, problem) == [ours[t] for t in best]
+    means = [path[0]] + [np.mean(path[1 : t + 1], axis=0) for t in range(1, len(path))]
+    assert np.allclose(
+        every_weight(learn(written, problem, readout="average", **options), problem), means
+    )
+
+
+@pytest.mark.parametrize(("d", "pick"), [(2, "mistake"), (2, "any"), (30, "mistake")])
+def test_pla_as_a_users_rule_takes_the_built_in_walk(d, pick):
+    problem = random_problem(d=d)
+    assert (learn(my_pla, problem, pick=pick).used == learn("pla", problem, pick=pick).used).all()
+
+
+def test_shuffle_visits_every_point_once_an_epoch_in_a_new_order():
+    epochs = learn("sgd", random_problem(), pick="shuffle", rate=0.1).used.reshape(5, 200)
+    assert (np.sort(epochs) == np.arange(200)).all() and len(np.unique(epochs, axis=0)) == 5
+
+
+@pytest.mark.parametrize("d", [2, 40])
+def test_the_built_in_rules_give_scikit_learns_weights(d):
+    problem = random_problem(d=d, iterations=5 * 200)
+    alike = {"shuffle": False, "tol": None, "max_iter": 5, "penalty": None, "fit_intercept": False}
+    for model, options, theirs in (
+        (
+            "sgd",
+            {"rate": 0.05},
+            SGDClassifier("log_loss", learning_rate="constant", eta0=0.05, **alike),
+        ),
+        (
+            "passive_aggressive",
+            {"C": 0.1},
+            SGDClassifier("hinge", learning_rate="pa1", eta0=0.1, **alike),
+        ),
+    ):
+        ours = learn(model, problem, pick="cyclic", **options).end
+        assert np.allclose(ours, theirs.fit(problem.points.X, problem.points.y).coef_[0], rtol=1e-7)
+
+
+def test_a_tolerance_stops_after_the_first_epoch_that_moves_less():
+    problem = random_problem(iterations=10**6)
+    walk = learn("sgd", problem, pick="shuffle", rate=0.01, tolerance=0.01)
+    ends = walk.weights_at(problem.points, np.arange(0, walk.iterations + 1, 200))
+    moves = np.linalg.norm(np.diff(ends, axis=0), axis=1)
+    assert walk.converged and moves[-1] < 0.01 <= moves[:-1].min()
+
+
+def test_a_million_iterations_take_a_few_megabytes():
+    walk = learn(relax, random_problem(d=100, iterations=10**6), pick="any", rate=0.5)
+    assert walk.iterations == 10**6 and sum(a.nbytes for a in walk.as_arrays().values()) < 12.1e6
+
+
+@rule
+def explodes(s, xx, t):
+    return math.nan if t == 17 else 1.0
+
+
+@pytest.mark.parametrize("readout", ["last", "pocket", "average"])
+def test_divergence_is_named_with_its_iteration(readout):
+    problem = random_problem()
+    with pytest.raises(PocketlineError, match="diverged at iteration 18:"):
+        problem.mistakes(learn(explodes, problem, pick="any", readout=readout))
+
+
+def test_what_numba_cannot_compile_gets_a_short_message_with_its_line():
+    @rule
+    def opens(s, xx, t):
+        step = 1.0
+        return step * len(open("x").read())  # noqa: SIM115, PTH123
+
+    @rule
+    def mixed(s, xx, t):
+        if s < 0:
+            return 1.0
+
+    line = opens.function.__code__.co_firstlineno + 3
+    with pytest.raises(PocketlineError, match=rf"test_rules.py, line {line}\).*open") as caught:
+        learn(opens, random_problem(), pick="any")
+    assert len(str(caught.value)) < 500
+    with pytest.raises(PocketlineError, match="a number on every path"):
+        learn(mixed, random_problem(), pick="any")
+
+
+def test_check_learner_passes_sound_learners():
+    check_learner(relax, rate=1.0)
+    check_learner(sgd, rate=0.1)
+    check_learner(pocket.learn, pick="any", init="zeros", margin=0)
+    check_learner(logistic.learn, ridge=1)
+    check_learner(svm, C=1, kernel="linear")
+    check_learner(KNeighborsClassifier, n_neighbors=3)
+
+
+def unseeded(problem):
+    return Steps.solved(np.random.default_rng().normal(size=problem.points.width))
+
+
+def seeded(problem):
+    return Steps.solved(np.random.default_rng(problem.seed).normal(size=problem.points.width))
+
+
+def scheduled(problem):
+    return Steps.solved(np.full(problem.points.width, problem.iterations))
+
+
+@pytest.mark.parametrize(
+    ("learner", "declared", "message"),
+    [
+        (explodes, {}, "diverged"),
+        (unseeded, {}, "same seed"),
+        (seeded, {"FULL_BATCH": True}, "depends on the seed"),
+        (scheduled, {"ANYTIME": True}, "not the start of a long one"),
+        (scheduled, {"ITERATIVE": False}, "depends on the budget"),
+        (lambda problem: np.zeros(3), {}, "Steps.solved"),
+        (lambda problem: Steps.solved(np.zeros(2)), {}, "2 weights for 3 columns"),
+    ],
+)
+def test_check_learner_finds_each_fault(learner, declared, message, monkeypatch):
+    for name, value in declared.items():
+        monkeypatch.setitem(globals(), name, value)
+    with pytest.raises(PocketlineError, match=message):
+        check_learner(learner)
