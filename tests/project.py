@@ -21,6 +21,20 @@ from pipeline.tracking.store import Store
 REPO = Path(__file__).parents[1]
 QUICKSTART = (sys.executable, "-m", "pipeline.commands.quickstart")
 SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
+SLOW = {
+    "conf/model/held.yaml": "held:\n  _target_: held.learn\n",
+    "held.py": """
+import os, time
+from pipeline.learners.history import Steps
+
+def learn(problem):
+    time.sleep(1)
+    while os.path.exists("hold"):
+        time.sleep(0.1)
+    return Steps.solved([1, 0, 0])
+""",
+}
+"""A learner that takes a second, and then as long as there is a file called `hold`."""
 
 
 def need(available, reason):

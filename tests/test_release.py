@@ -48,7 +48,9 @@ def released(tmp_path_factory):
         pytest.skip(f"needs the commit {RELEASE}, and this copy has no such history")
     project = Project(tmp_path_factory.mktemp("released"))
     tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(project.root, filter="data")
-    project.sh(sys.executable, "-c", STORE, CREDIT, *COMMANDS)
+    project.sh(
+        sys.executable, "-c", STORE, CREDIT, *COMMANDS, env={"PYTHONPATH": str(project.root)}
+    )
     for name in ("pipeline", "conf"):
         (project.root / name).rename(project.root / f"released-{name}")
     return project

@@ -23,31 +23,59 @@ def read(project):
         return (folder / "report.html").read_text(encoding="utf-8"), list(csv.DictReader(file))
 
 
-def test_only_like_runs_are_averaged(project):
+def test_only_like_runs_are_averaged_and_a_stray_run_changes_no_chart(project):
     results = run(
-        *PAIRS,
-        "iterations=[10,100]",
-        "standardize=false,true",
-        "model=[pla,pocket,exact]",
-        multirun=True,
+        *PAIRS, "iterations=[10,100]", "standardize=[false,true]", "model=[pla,pocket,exact]"
     )
     run(*PAIRS, "iterations=10", "force=true")
     report([])
     page, rows = read(project)
-    assert len(rows) == 36 + 6
-    cells = r">pocket</td><td[^>]*>iterations=(\d+)</td><td>3</td>\s*<td>.*?</td><td>(.*?)</td>"
-    table, expected = re.findall(cells, page), []
+    assert len(rows) == 30 + 6 and "This covers 36 runs of the experiment pocketline" in page
     for standardize, budget in product(("false", "true"), ("10", "100")):
         like = {"model": "pocket", "iterations": budget, "standardize": standardize}.items()
-        errors = [r.metrics["E_out"] for r in results if r.params.items() >= like]
-        expected.append((budget, mean(errors)))
-    assert table == [(budget, f"{error:.2%}") for budget, error in expected]
-    for part in ("model=pocket against model=pla", "iteration budget", "0.00 points", "4v9 pocket"):
-        assert part in page
+        error = mean(r.metrics["E_out"] for r in results if r.params.items() >= like)
+        assert (
+            f"pocket standardize={standardize} iterations={budget}</td><td>3</td><td>{error:.2%}"
+            in page
+        )
+    assert "exact standardize=true</td>" in page and "least possible E_in" in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
+    hardest = max(
+        ("4v9", "3v8", "0v1"),
+        key=lambda p: mean(r.metrics["E_out"] for r in results if r.params["pair"] == p),
+    )
+    assert f"<details open><summary>{hardest}<" in page
+
+    def chart(page):
+        return re.search(r'src="([^"]+)" alt="E_out against iterations. Means over 3 pairs', page)[
+            1
+        ]
+
+    for stray in ("pair=4v9", "iterations=20"), ("pair=3v8", "iterations=30"):
+        run(*PAIRS, *stray)
+    project.store.client.delete_tag(project.runs()[0].info.run_id, "data_digest")
+    report(["--baseline", "pla", "--output", "paper/all.html"])
+    again = (project.root / "paper/all.html").read_text(encoding="utf-8")
+    assert "3 pairs: against pla" in again and "with fewer pairs left out" in again and chart(again)
+    assert (project.root / "paper/all.csv").exists()
 
     report(["--experiment", "pocketline", "--filter", "params.model = 'exact'"])
     assert {row["model"] for row in read(project)[1]} == {"exact"}
+
+
+def test_all_classes_learning_curves_and_seeds_are_shown_as_what_they_are(project):
+    run("data=digits", "task=ovo", "model=regression")
+    run(*PAIRS, "pair=4v9", "model=pocket", "train_size=[20,40,80]", "repeats=3", "iterations=20")
+    report([])
+    page = read(project)[0]
+    assert len(headings := re.findall("<h[23].*?>(.*?)<", page)) == len(set(headings)) == 2
+    for part in (
+        "confusion. Most confused: ",
+        ": misclassified",
+        "E_in against train_size",
+        "seed 0 alone, of 3",
+    ):
+        assert part in page
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,11 @@ from contextlib import closing
 import pytest
 
 from pipeline import PocketlineError, run
+from pipeline.storage.tables import read_numbers
+from pipeline.storage.workspace import Workspace
 from pipeline.tracking import store as stores
+from pipeline.tracking import views
+from pipeline.tracking.address import Address
 from tests.project import SMALL, Project
 
 
@@ -142,3 +146,73 @@ def test_a_store_deleted_between_two_calls_is_refilled(project):
     shutil.rmtree(project.root / "mlruns")
     run(*SMALL)
     project.assert_complete(2, points=31)
+
+
+@pytest.mark.parametrize("scheme", ["sqlite", "sqlite+pysqlite"])
+def test_someone_elses_older_store_is_never_touched(project, scheme, monkeypatch):
+    theirs = shutil.copy(project.root / "mlruns/mlflow.db", project.root / "theirs.db")
+    with closing(sqlite3.connect(theirs)) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = '0584bdc529eb'")  # MLflow 2.22's
+    before = theirs.read_bytes()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"{scheme}:///{theirs}")
+    with pytest.raises(PocketlineError, match="another version of MLflow"):
+        run(*SMALL, "dry_run=true")
+    assert theirs.read_bytes() == before
+
+
+def test_metrics_go_through_log_batch_if_the_table_is_not_as_expected(project):
+    with closing(sqlite3.connect(project.root / "mlruns/mlflow.db")) as db, db:
+        db.execute("ALTER TABLE metrics ADD COLUMN later TEXT")
+    assert project.store._tables is None
+    run(*SMALL)
+    project.assert_complete(2, points=31)
+
+
+@pytest.mark.parametrize(
+    "uri", ["arn:aws:sagemaker:eu-west-1:1:mlflow-tracking-server/x", "azureml://x", "databricks"]
+)
+def test_a_managed_services_uri_is_taken_for_a_server(project, uri, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    address = Address.of(Workspace.here())
+    assert (address.uri, address.is_server, address.database) == (uri, True, None)
+
+
+def test_names_colours_and_filters_tell_runs_apart_and_views_do_not_pile_up(project, capsys):
+    project.write("conf/config.yaml", "seed: [0, 1, 2]\n")
+    run(*SMALL, "model=pla")
+    project.write("conf/config.yaml", "seed: [2, 3, 4]\n")
+    capsys.readouterr()
+    run(*SMALL, "model=pla")
+    selected = list(
+        project.store.search(["1"], capsys.readouterr().out.split("filter:")[1].strip())
+    )
+    assert sorted(r.info.run_name for r in selected) == [
+        f"4v9 pla seed={seed}" for seed in (2, 3, 4)
+    ]
+    assert len({r.data.tags["mlflow.runColor"] for r in selected}) == 3
+    for pick in ("any", "shuffle"):
+        run(*SMALL, "model=pla", "seed=0", f"pick={pick}")
+    assert [r.info.run_name for r in project.runs()[:2]] == ["4v9 pla shuffle", "4v9 pla"]
+
+    store = project.store
+    for k in range(views.KEPT + 3):
+        store.save_view(views.View("pocketline", str(k), 10**19 + k, [], ["E_out"], None))
+    assert len(views.newest_first(store.client.get_experiment("1").tags)) == views.KEPT
+    assert store.last_route().endswith(f"pocketline-{views.KEPT + 2}")
+
+
+@pytest.mark.parametrize("settings", ["model=[pla,pocket]", "model=pocket features=raw pick=any"])
+def test_the_e_in_that_a_running_run_shows_is_on_its_final_curve(project, settings, monkeypatch):
+    monkeypatch.setattr("pipeline.engine.watching.LONG", 0)
+    monkeypatch.setattr("pipeline.engine.watching.TICK", 0.01)
+    told = []
+    monkeypatch.setattr(
+        "pipeline.tracking.client.Client.show", lambda self, news: told.extend(news)
+    )
+    results = run(*SMALL, "pair=8vrest", "iterations=1000000", *settings.split())
+    curves = {str(r.folder): read_numbers(r.folder / "trace.csv")["E_in"] for r in results}
+    points = [
+        (curves[entry.folder][news.e_in[0]], news.e_in[1]) for entry, news in told if news.e_in
+    ]
+    assert len(points) > 1 and all(final == shown for final, shown in points)
+    assert any("%" in news.text for _, news in told)

@@ -63,9 +63,10 @@ def _params(workspace: Workspace) -> None:
             )
         overrides = theirs[TYPED].splitlines()
     with composer(workspace.conf) as hydra:
-        if launching.has_plugin_sweeper(hydra.overview(overrides).hydra):
+        if launching.needs_hydra(hydra.overview(overrides).hydra):
             raise PocketlineError(
-                "DVC cannot run a sweeper plugin. Give the values as lists, with select."
+                "DVC runs the stages itself, so it cannot use Hydra's launchers, sweepers or "
+                "callbacks. Take them out of conf/, and type them after `pocketline -m`."
             )
         shown, composed = plain(hydra.overview(overrides)), hydra.jobs(overrides, multirun=False)
     with folders.replacing(params) as file:

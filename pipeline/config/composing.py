@@ -151,7 +151,7 @@ class Composer:
         return self._last[1]
 
     def _values(self, text: str) -> Iterator[str]:
-        parsed = self._parser.parse_override(text)
+        parsed = self._parser.parse_overrides([text])[0]
         if parsed.is_interval_sweep():
             raise PocketlineError(f"{text} needs a sweeper plugin. Add hydra/sweeper=optuna.")
         if not parsed.is_sweep_override():

@@ -24,9 +24,8 @@ def lay_over(search: ConfigSearchPath, own: Path | None) -> DictConfig:
     mine, defaults = _load(own), list(primary.defaults)
     groups = {group: at for at, entry in enumerate(defaults) for group in _groups(entry)}
     entries = [entry for entry in mine.pop("defaults", []) if entry != "_self_"]
-    if not {*mine, *(g for entry in entries for g in _groups(entry))} & {*primary, *groups} - {
-        "hydra"
-    }:
+    keys = {*mine, *(group for entry in entries for group in _groups(entry))} - {"hydra"}
+    if keys and keys.isdisjoint({*primary, *groups}):
         return primary  # it is another program's
     for entry in entries:
         known = next((group for group in _groups(entry) if group in groups), None)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -108,6 +109,7 @@ class OneJob:
 
 def launch(hydra: Composer, overrides: list[str], multirun: bool, job: OneJob) -> None:
     os.environ["POCKETLINE_ROOT"] = str(job.workspace.root)
+    sys.path.insert(0, str(job.workspace.root))  # for a callback's _target_
     if multirun:
         hydra.hydra.multirun(PRIMARY, job, [*overrides, "hydra.mode=MULTIRUN"], False)
     else:

@@ -165,12 +165,13 @@ def _extras(job: Job, run: Run, runs: int) -> Extras:
 
 def _refuse_shared_seeds(runs: list[Run]) -> None:
     """Runs that share seeds would pass for independent replications."""
-    starts: dict[str, set[int]] = {}
+    starts: dict[tuple[str, int], set[int]] = {}
     for run in runs:
-        if (repeats := run.grid["repeats"][0]) != 1:
-            seeds = starts.setdefault(repr(run.grid | {"seed": None}), set())
-            seeds.add(run.grid["seed"][0])  # type: ignore[arg-type]
-            refuse_overlap(seeds, repeats)  # type: ignore[arg-type]
+        s = max((candidate.settings for candidate in run.candidates), key=lambda s: s.repeats)
+        if s.repeats > 1:
+            starts.setdefault((repr(run.grid | {"seed": None}), s.repeats), set()).add(s.seeds[0])
+    for (_, repeats), seeds in starts.items():
+        refuse_overlap(seeds, repeats)
 
 
 def refuse_overlap(seeds: set[int], repeats: int) -> None:

@@ -16,6 +16,7 @@ from pipeline.tracking.entries import Progress
 
 LONG = 2.0
 """Seconds after which a run is shown, and between one piece of news and the next."""
+TICK = 0.25
 News = list[tuple[Run, Progress]]
 
 
@@ -118,7 +119,7 @@ class Watcher:
         shown: Meter | None = None
         told, done, advance = 0.0, 0, lambda amount: None
         with ExitStack() as bar:
-            while not self._stop.wait(0.25):
+            while not self._stop.wait(TICK):
                 with self._lock:
                     long = [w for w in list(self._watches) if time.monotonic() - w.started > LONG]
                     if long and time.monotonic() - told > LONG:

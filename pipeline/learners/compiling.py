@@ -67,6 +67,8 @@ def _compile(rule: Rule) -> Loops:
 def _call(rule: Rule, loop: Loop, *arguments: object) -> tuple[int, bool]:
     try:
         return loop(*arguments)
+    except TypeError as error:  # Numba finds out only now that a path returned None
+        raise PocketlineError(_explain(rule, "return type")) from error
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise PocketlineError(_explain(rule, re.sub(r"\x1b\[\d+m", "", str(error)))) from error
 

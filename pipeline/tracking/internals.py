@@ -65,7 +65,7 @@ def disconnect(uri: str) -> None:
 
 
 def image_names(key: str, step: int, timestamp: int) -> list[str]:
-    """Where the UI's image charts look. `log_image` would shrink the second past reading."""
+    """Where the UI's image charts find a picture, and the small one that they show first."""
     stem = f"images/{key}+step+{step}+timestamp+{timestamp}+pocketline"
     return [f"{stem}.png", f"{stem}+compressed.png"]
 

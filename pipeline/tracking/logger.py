@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from mlflow.entities import Dataset, DatasetInput, InputTag, Run
 from mlflow.exceptions import MlflowException
+from PIL import Image
 
 from pipeline.analysis.results import RECORD, numbers_digest
 from pipeline.plots.thinning import thin
@@ -24,6 +25,8 @@ from pipeline.tracking.internals import Curves, image_names
 from pipeline.tracking.store import Store
 
 MOST_POINTS = 10_001
+CHART = (460, 322)
+"""Two fit side by side on a laptop, and can be read. `log_image` would give 256 pixels."""
 LEASE = 120
 """Seconds for which a run that another machine began is taken to be still being written."""
 
@@ -205,8 +208,12 @@ class Logger:
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, "images").mkdir()
                 for name, (key, step) in images.items():
-                    for copy in image_names(key, step, run.info.start_time):
-                        shutil.copyfile(folder / name, Path(scratch, copy))
+                    full, small = image_names(key, step, run.info.start_time)
+                    shutil.copyfile(folder / name, Path(scratch, full))
+                    with Image.open(folder / name) as picture:
+                        picture.convert("RGB").resize(CHART, Image.Resampling.HAMMING).save(
+                            Path(scratch, small), compress_level=1
+                        )
                 self.client.log_artifacts(run.info.run_id, scratch)
 
 

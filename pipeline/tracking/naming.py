@@ -18,7 +18,7 @@ def unique_name(
     """
     shown = [key for key in params if key in telling]
     while True:
-        label = " ".join([name, *(f"{key}={params[key]}" for key in shown)])[:200]
+        label = " ".join([name, *(_setting(key, params[key]) for key in shown)])[:200]
         if (other := namesake(label)) is None:
             return label
         differing = [k for k in params if params[k] != other.get(k) and k not in shown]
@@ -27,3 +27,9 @@ def unique_name(
         if not differing:  # its code or its data is another
             return f"{label} #{fingerprint[:4]}"
         shown += differing
+
+
+def _setting(key: str, value: str) -> str:
+    """Legends are narrow, and a word such as `raw` or `cyclic` speaks for itself."""
+    speaks = value.isalpha() and value not in ("true", "false", "none") and key != "init"
+    return value if speaks else f"{key.rpartition('.')[2]}={value}"

@@ -62,18 +62,20 @@ class View:
             chart("IMAGE", 2 + k, imageKeys=[key], step=step, showRunParams=False)
             for k, (key, step) in enumerate(images.items())
         ]
+        name, columns = "attributes.`Run Name`", [f"metrics.`{key}`" for key in self.errors]
+        columns += [f"params.`{key}`" for key in self.params[:20]]
+        columns += ["tags.`progress`", "attributes.`Duration`"]
         state = {
             "searchFilter": f"tags.sweeps LIKE '%{self.sweep}%'",
             "orderByKey": f"metrics.`{self.errors[0]}`",
             "orderByAsc": True,
-            "selectedColumns": [
-                *(f"metrics.`{key}`" for key in self.errors),
-                *(f"params.`{key}`" for key in self.params[:20]),
-                "attributes.`Duration`",
-                "tags.`progress`",
-            ],
+            "selectedColumns": columns,
+            "columnOrder": [name, *columns],
+            "columnWidths": {name: 260},
+            "runListHidden": True,  # beside the charts, whose legends have the names
+            "isAccordionReordered": True,
             "runsHiddenMode": "SHOW_ALL",
-            "compareRunSections": [section("curves", 2, 360), section("boundaries", 1, 500)],
+            "compareRunSections": [section("curves", 2, 360), section("boundaries", 1, 640)],
             "compareRunCharts": [*curves, *pictures],
             "asked": self.asked,
         }
