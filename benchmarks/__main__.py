@@ -13,6 +13,8 @@ PARTS = {
     "kernels": kernels.rows,
     "sweeps": commands.sweeps,
     "repeats": commands.repeats,
+    "searches": commands.searches,
+    "simulations": commands.simulations,
     "growth": commands.growth,
     "long": commands.long_run,
     "predict": commands.predict,

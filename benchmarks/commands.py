@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from itertools import combinations
 
+from benchmarks.grid_search import EPOCHS, RIDGES, STEPS
 from benchmarks.timing import REPO, Row, Scratch
 
 PAIRS = ",".join(f"{a}v{b}" for a, b in combinations(range(10), 2))
@@ -48,7 +49,7 @@ def sweeps(scratch: Scratch) -> Iterator[Row]:
     )
 
     clone = Scratch(scratch.root / "clone")
-    for name in ("conf", "pipeline", ".dvc/plots"):
+    for name in ("conf", "pipeline", ".dvc/plots", ".dvc/hydra_plugins"):
         shutil.copytree(REPO / name, clone.root / name)
     for name in ("dvc.yaml", "params.yaml", ".dvcignore", ".dvc/config"):
         shutil.copy(REPO / name, clone.root / name)
@@ -70,6 +71,37 @@ def repeats(scratch: Scratch) -> Iterator[Row]:
     scratch.time("pocketline")
     ours = min(scratch.time("pocketline", "pair=all", "repeats=100") for _ in range(2))
     yield Row("`pair=all repeats=100`", ours, SCRIPT, _careful(scratch, "all", "100"))
+
+
+def searches(scratch: Scratch) -> Iterator[Row]:
+    for model, option, values, more in (
+        ("regression", "ridge", RIDGES, []),
+        ("passive_aggressive", "C", STEPS, ["pick=shuffle", f"epochs={EPOCHS}"]),
+        ("logistic", "ridge", RIDGES, []),
+    ):
+        search = [
+            "pocketline",
+            "features=raw",
+            "folds=10",
+            f"model={model}",
+            "select=[model]",
+            *more,
+        ]
+        scratch.time(*search)
+        ours = scratch.time(*search, "pair=all", f"model.{model}.{option}={values}")
+        theirs = scratch.time(
+            sys.executable, REPO / "benchmarks/grid_search.py", "data/downloads", model
+        )
+        yield Row(f"{model}, {len(values)} values", ours, "`GridSearchCV(n_jobs=2)`", theirs)
+
+
+def simulations(scratch: Scratch) -> Iterator[Row]:
+    scratch.time("pocketline")
+    homework = ["experiment=homework1", "data.size=10", "iterations=10000", "repeats=10000"]
+    ours, default = (
+        min(scratch.time("pocketline", *each) for _ in range(2)) for each in (homework, [])
+    )
+    yield Row("10,000 repeats of homework 1, N = 10", ours, "the default run", default)
 
 
 def growth(scratch: Scratch) -> Iterator[Row]:

@@ -1,12 +1,11 @@
 """Training and features in one process, on one thread."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pipeline.components import find
 from scipy import ndimage
 from sklearn import kernel_approximation, linear_model, preprocessing
 from sklearn.svm import SVC
@@ -14,20 +13,63 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.careful import numpy_loop
 from benchmarks.timing import Row, Scratch, best_of
-from pipeline import Perceptron
+from pipeline import Perceptron, rule
+from pipeline.config import groups
+from pipeline.config.components import one
 from pipeline.datasets import mnist, usps
-from pipeline.datasets.dataset import Dataset
+from pipeline.datasets.dataset import Dataset, Schema
 from pipeline.datasets.table import read_inputs
-from pipeline.features.extraction import as_images, features_of
+from pipeline.features.extraction import as_images
 from pipeline.learners import svm
 from pipeline.learners.budget import Budget
 from pipeline.learners.classes import Classes
+from pipeline.learners.contract import Linear
+from pipeline.learners.history import History
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
 from pipeline.storage import parallel
 from pipeline.transforms.preparation import Preparation
 
 WALK = {"pick": "mistake", "init": "zeros", "margin": 0}
+RULE = {"pick": "mistake", "init": "zeros", "readout": "last"}
+
+
+@rule
+def my_pla(s: float, xx: float, t: int) -> float:
+    return 1.0 if s <= 0 else 0.0
+
+
+@rule
+def relax(s: float, xx: float, t: int, *, rate: float) -> float:
+    return rate * (1 - s) / xx if s < 1 else 0.0
+
+
+def _relax_in_numpy(train: np.ndarray, test: np.ndarray, iterations: int) -> np.ndarray:
+    rng, w, curves = np.random.default_rng(0), np.zeros(train.shape[1]), np.zeros((iterations, 2))
+    lengths = (train**2).sum(axis=1)
+    for t in range(iterations):
+        s = train @ w
+        curves[t] = np.count_nonzero(s <= 0), np.count_nonzero(test @ w <= 0)
+        if not len(short := np.flatnonzero(s < 1)):
+            break
+        i = short[rng.integers(len(short))]
+        w += 0.5 * (1 - s[i]) / lengths[i] * train[i]
+    return curves
+
+
+def _learner(model: object, options: dict[str, Any]) -> Callable[[Problem], History]:
+    learner = one(
+        groups.MODEL, groups.MODEL.built_in(model) if isinstance(model, str) else model, options
+    )
+    assert isinstance(learner, Linear)
+    return learner.learn
+
+
+def features_of(X: np.ndarray, schema: Schema, entry: dict[str, Any], deskew: bool) -> np.ndarray:
+    options = {key: value for key, value in entry.items() if key != "name"}
+    return one(groups.FEATURES, groups.FEATURES.built_in(entry["name"]), options).of(
+        X, schema, deskew
+    )
 
 
 def rows(scratch: Scratch) -> Iterator[Row]:
@@ -67,26 +109,42 @@ def _learners(name: str, data: Dataset, pair: tuple[int, int], features: str) ->
     Z, Z_test, bare = X * y[:, None], X_test * y_test[:, None], X[:, 1:].copy()
     iterations = 800 if features == "raw" else 10_000
 
-    def with_curves(model: str, **options: Any) -> None:
-        train, test = Points.of(X, y), Points.of(X_test, y_test)
-        problem = Problem(train, iterations, 0)
-        history = find("model", model).learn(problem, **options)
-        problem.mistakes(history)
-        history.curve(train, test.mistakes, len(test))
+    def both_curves(model: object, **options: Any) -> float:
+        learn = _learner(model, options)
 
-    def fit(model: str, **options: Any) -> None:
-        points = Points.of(X, y)
-        history = find("model", model).learn(Problem(points, 10 * len(y), 0), **options)
-        history.weights_at(points, [history.iterations])
+        def work() -> None:
+            train, test = Points.of(X, y), Points.of(X_test, y_test)
+            problem = Problem(train, iterations, 0)
+            history = learn(problem)
+            problem.mistakes(history)
+            history.curve(train, test)
 
-    for model in ("pla", "pocket"):
+        return best_of(work)
+
+    def fit(model: object, **options: Any) -> float:
+        learn = _learner(model, options)
+
+        def work() -> None:
+            points = Points.of(X, y)
+            history = learn(Problem(points, 10 * len(y), 0))
+            history.weights_at(points, [history.iterations])
+
+        return best_of(work)
+
+    built_in = both_curves("pla", **RULE, margin=0)
+    for model, ours in (("pla", built_in), ("pocket", both_curves("pocket", **WALK))):
         loop = best_of(partial(numpy_loop, Z, Z_test, iterations, 0, model == "pocket"))
-        yield Row(
-            f"{model}, both curves; {name}",
-            best_of(partial(with_curves, model, **WALK)),
-            "NumPy loop",
-            loop,
-        )
+        yield Row(f"{model}, both curves; {name}", ours, "NumPy loop", loop)
+    yield Row(
+        f"PLA as a user's rule; {name}", both_curves(my_pla, **RULE), "the built-in", built_in
+    )
+    in_numpy = best_of(partial(_relax_in_numpy, Z, Z_test, iterations))
+    yield Row(
+        f"a user's rule, both curves; {name}",
+        both_curves(relax, **RULE, rate=0.5),
+        "NumPy loop",
+        in_numpy,
+    )
     epochs: dict[str, Any] = {"shuffle": False, "tol": None, "max_iter": 10}
     for count in (10, 100) if features == "textbook" else (10,):
         ours = best_of(partial(Perceptron(pick="cyclic", epochs=count).fit, bare, y))
@@ -94,9 +152,19 @@ def _learners(name: str, data: Dataset, pair: tuple[int, int], features: str) ->
             partial(linear_model.Perceptron(**epochs | {"max_iter": count}).fit, bare, y)
         )
         yield Row(f"cyclic fit, {count} epochs; {name}", ours, "`Perceptron`", theirs)
+    sgd = linear_model.SGDClassifier(
+        "log_loss", penalty=None, learning_rate="constant", eta0=0.01, **epochs
+    )
+    ours = fit("sgd", **RULE | {"pick": "cyclic"}, rate=0.01)
+    yield Row(
+        f"sgd, 10 cyclic epochs; {name}",
+        ours,
+        "`SGDClassifier`",
+        best_of(partial(sgd.fit, bare, y)),
+    )
     if pair == (4, 9) or pair == (3, 5):
         return
-    ours = best_of(partial(with_curves, "ratchet", init="zeros", margin=0))
+    ours = both_curves("ratchet", init="zeros", margin=0)
     yield Row(f"ratchet, both curves; {name}", ours, "Pocket's NumPy loop", loop)
     rivals: dict[str, tuple[dict[str, Any], Any]] = {
         "averaged": (
@@ -110,17 +178,17 @@ def _learners(name: str, data: Dataset, pair: tuple[int, int], features: str) ->
         ),
     }
     for model, (options, rival) in rivals.items():
-        ours, theirs = best_of(partial(fit, model, **options)), best_of(partial(rival.fit, bare, y))
+        ours, theirs = fit(model, **options), best_of(partial(rival.fit, bare, y))
         yield Row(f"{model}; {name}", ours, f"`{type(rival).__name__}`", theirs)
     if features == "textbook":
         yield Row(
             f"exact; {name}",
-            best_of(partial(fit, "exact")),
+            fit("exact"),
             "a line through every two points",
             best_of(lambda: _every_line(X, Z)),
         )
     few = Classes(X[:3000], (y[:3000] < 0).astype(int), 2, "ovo", Budget(0, False), 0)
-    ours = best_of(lambda: svm.signals(svm.fit(few, C=10, gamma=1), X_test))
+    ours = best_of(lambda: svm.restore(svm.fit(few, C=10, kernel="gaussian"))(X_test))
     theirs = best_of(lambda: SVC(C=10).fit(bare[:3000], y[:3000]).predict(X_test[:, 1:]))
     yield Row(f"svm, fit and predict; {name}", ours, "`SVC`", theirs)
 
@@ -140,7 +208,9 @@ def _features(name: str, data: Dataset, count: int) -> Iterator[Row]:
         return [each(image) for image in images]
 
     def prepare(inputs: np.ndarray, transform: dict[str, Any]) -> np.ndarray:
-        return Preparation.fit(inputs, False, transform, 0)(inputs)
+        options = {key: value for key, value in transform.items() if key != "name"}
+        part = one(groups.TRANSFORM, groups.TRANSFORM.built_in(transform["name"]), options)
+        return Preparation.fit(inputs, data.train.y[:count], False, part, 0)(inputs)
 
     loops: list[tuple[str, dict[str, Any], bool, str, Any]] = [
         (

@@ -1,4 +1,4 @@
-"""Redraws the plots in docs/images. tests/test_browser.py says how to retake mlflow.png."""
+"""Redraws the plots in docs/images. tests/test_browser.py says how to retake mlflow*.png."""
 
 import os
 import tempfile
@@ -20,6 +20,11 @@ PICTURES = {
     "logistic": ("model=logistic pair=0v1 standardize=true", "runs/*/boundary.png"),
     "circle": ("experiment=circle transform.degree=1,2", "*/comparison.png"),
     "learning_curve": ("experiment=learning_curve", "*/learning_curve.png"),
+    "selection": (
+        "features=raw pair=3v5 model=regression model.regression.ridge=[0.1,1,10,100,1000] "
+        "folds=10 select=[model]",
+        "runs/*/selection.png",
+    ),
     "confusion": (
         "task=ovo features=gradients model=averaged pick=any epochs=10",
         "runs/*/confusion.png",
