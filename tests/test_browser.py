@@ -74,7 +74,7 @@ def test_one_link_opens_on_the_last_commands_table_curves_and_boundaries(project
         names = page.get_by_role("link", name=re.compile(r"^\dv\d "))
         expect(names).to_have_text([f"4v9 pocket {r.params['features']}" for r in ranked])
         for column in ("E_in", "E_out", "features"):
-            expect(page.get_by_role("columnheader", name=column)).to_be_in_viewport(ratio=0.9)
+            expect(page.get_by_role("columnheader", name=column).first).to_be_in_viewport(ratio=0.9)
         expect(page.get_by_text(f"{ranked[0].metrics['E_out']}"[:5]).first).to_be_in_viewport()
         keep(page, "mlflow_table")
 

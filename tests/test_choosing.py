@@ -99,7 +99,7 @@ def test_e_cv_of_all_classes_and_of_a_real_target_equal_a_plain_loop(table):
 
 
 def test_a_distorted_copy_stays_with_its_original(project):
-    """On random labels, a nearest neighbour can beat chance only by seeing a held-out row's copy."""
+    """On random labels, a nearest neighbour beats chance only by seeing a held-out row's copy."""
     project.write(
         "conf/model/nn.yaml",
         "nn:\n  _target_: sklearn.neighbors.KNeighborsClassifier\n  n_neighbors: 1\n",
@@ -199,7 +199,9 @@ def test_a_candidate_that_diverges_loses(project):
 
 @pytest.mark.parametrize(
     ("typed", "message"),
-    [("select=[seed] folds=3", "cannot choose seed"), ("select=[model]", "Add folds=10"), ("folds=1", "at least 2"),
+    [("select=[seed] folds=3", "cannot choose seed"),
+     ("select=[model.margn] folds=3", "no setting here"),
+     ("select=[model]", "Add folds=10"), ("folds=1", "at least 2"),
      ("folds=5000", "more than its")],
 )  # fmt: skip
 def test_a_choice_that_cannot_be_made_is_refused(project, typed, message):

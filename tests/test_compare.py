@@ -11,7 +11,8 @@ from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_sco
 
 from pipeline import Model, PocketlineError, load_curves, load_runs, run
 from pipeline.analysis import paired
-from pipeline.analysis.leaderboard import row_shares
+from pipeline.analysis.leaderboard import leaderboard, row_shares
+from pipeline.analysis.setups import Group, Setup
 from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from pipeline.storage.tables import read_numbers
@@ -37,7 +38,7 @@ def test_holm():
 
 @pytest.mark.parametrize("classes", [2, 6])
 def test_equal_learners_are_told_apart_in_one_trial_of_twenty_or_fewer(classes):
-    """A learner that misreads an image does so in most of its pairs, so pairs are not independent."""
+    """A learner that misreads an image does so in most of its pairs, so the pairs go together."""
     rng, labels = np.random.default_rng(0), np.repeat(range(classes), 100)
     pairs = [np.flatnonzero(np.isin(labels, pair)) for pair in combinations(range(classes), 2)]
 
@@ -130,3 +131,47 @@ def test_runs_and_curves_come_as_frames_with_the_users_tags(project):
     for curves in (load_curves(marked), load_curves(results[:1])):
         assert curves.E_out.tolist() == trace["E_out"].tolist() and set(curves.model) == {"pla"}
     assert len(load_curves(frame)) == 4 * 31
+
+
+def test_pla_does_not_beat_itself_on_other_seeds(project):
+    def setup(seed):
+        (result,) = run(
+            *SMALL,
+            "pair=0v7",
+            "model=pla",
+            "iterations=200",
+            "repeats=5",
+            f"seed={seed}",
+            until="evaluate",
+        )
+        return Setup({}, {"0v7": [result.record]})
+
+    trials = [(setup(10 * k), setup(10 * k + 5)) for k in range(12)]
+    verdicts = [
+        s.verdict for two in trials for s in leaderboard(Group(list(two)), two[0]).standings
+    ]
+    assert verdicts.count("cannot tell apart") >= 10
+
+
+def test_runs_of_other_code_or_of_another_generator_are_not_put_together(project, capsys):
+    project.write("conf/data/made.yaml", "name: made\n_target_: made.rows\nseed: null\n")
+    project.write("conf/model/flat.yaml", "flat:\n  _target_: made.flat\n")
+    project.write(
+        "made.py",
+        "import numpy\nfrom pipeline.learners.history import Steps\n"
+        "def flat(problem):\n    return Steps.solved([1, 0, 0])\n"
+        "def rows(*, seed):\n    X = numpy.random.default_rng(seed).normal(size=(2, 30, 2))\n"
+        "    return X[0], X[0, :, 0] > 0, X[1], X[1, :, 0] > 0\n",
+    )
+    run(*SMALL, "model=flat", "pair=[4v9,3v8]")
+    run("data=made", "repeats=3", "plots.gallery=false")
+    project.edit("made.py", "[1, 0, 0]", "[-1, 0, 0]")
+    project.edit("made.py", "30", "40")
+    run(*SMALL, "model=flat")
+    run("data=made", "repeats=3", "model=regression", "plots.gallery=false")
+    rows = compare(capsys)
+    assert [(row["settings"][:5], row["pairs"]) for row in rows if row["model"] == "flat"] == [
+        ("code=", "1")
+    ] * 2
+    verdicts = {row["model"]: row["verdict"] for row in rows}
+    assert (verdicts["regression"], verdicts["pla"]) == ("baseline", "no test: the splits overlap")

@@ -139,7 +139,8 @@ def test_only_the_quick_start_falls_back_and_never_on_a_wrong_checksum(tmp_path,
 def test_a_whole_study_goes_through_a_remote_and_trains_nothing_in_another_clone(clone, tmp_path):
     clone.write(
         "conf/experiment/study.yaml",
-        "# @package _global_\ndefaults:\n  - override /data: digits\n  - override /model: regression\n"
+        "# @package _global_\ndefaults:\n  - override /data: digits\n"
+        "  - override /model: regression\n"
         "pair: [4v9, 3v8]\nfolds: 3\nselect: [model]\nmodel: {regression: {ridge: [1, 10]}}\n"
         "hydra: {sweeper: {params: {features: 'textbook,raw'}}}\n",
     )

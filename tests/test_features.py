@@ -78,7 +78,7 @@ def test_distort_moves_a_dot_a_little_and_by_the_seed():
     images[:, 7:9, 7:9] = 1
     ink = warps.distort(images, 1) + 1
     centres = ink.sum(axis=2) @ np.arange(16) / ink.sum(axis=(1, 2))
-    assert 0.3 < centres.std() and np.abs(centres - 7.5).max() < 1.5
+    assert centres.std() > 0.3 and np.abs(centres - 7.5).max() < 1.5
     assert np.array_equal(ink, warps.distort(images, 1) + 1) and not np.allclose(
         ink, warps.distort(images, 2) + 1
     )

@@ -36,7 +36,8 @@ def test_run_works_inside_a_users_own_hydra_app(project):
         "app.py",
         "import hydra, pipeline\nfrom hydra.core.hydra_config import HydraConfig\n"
         "@hydra.main('conf', 'config', version_base='1.3')\ndef main(config):\n"
-        f"    (result,) = pipeline.run(*{SMALL}, 'model=pla', f'seed={{config.seed}}', until='evaluate')\n"
+        f"    (result,) = pipeline.run(*{SMALL}, 'model=pla', "
+        f"f'seed={{config.seed}}', until='evaluate')\n"
         "    print('GOT', result.params['seed'], HydraConfig.get().job.name)\nmain()\n",
     )
     output = project.sh(sys.executable, "app.py", "-m", "seed=4,5")
@@ -46,7 +47,8 @@ def test_run_works_inside_a_users_own_hydra_app(project):
 def test_any_option_or_group_takes_a_list_and_a_preset_can_sweep(project, capsys):
     project.write(
         "conf/experiment/wide.yaml",
-        "# @package _global_\nhydra:\n  sweeper:\n    params:\n      transform: none,poly\n      seed: 1,2\n",
+        "# @package _global_\nhydra:\n  sweeper:\n    params:\n"
+        "      transform: none,poly\n      seed: 1,2\n",
     )
     grid = ["features=[textbook,gradients]", "features.grid=[2,3]", "standardize=[false,true]"]
     run(*SMALL, "experiment=wide", "model=pla", "seed=7", *grid, "dry_run=true")
@@ -57,7 +59,8 @@ def test_any_option_or_group_takes_a_list_and_a_preset_can_sweep(project, capsys
 def test_a_partial_config_yaml_is_laid_over_the_packaged_one(project):
     project.write(
         "conf/config.yaml",
-        "defaults:\n  - data: digits\n  - model: regression\nmodel:\n  regression: {ridge: 3}\nfolds: 2\n",
+        "defaults:\n  - data: digits\n  - model: regression\nmodel:\n"
+        "  regression: {ridge: 3}\nfolds: 2\n",
     )
     (result,) = run(until="evaluate")
     assert result.params.items() >= {"data": "digits", "ridge": "3", "folds": "2"}.items()

@@ -29,6 +29,7 @@ from pipeline.learners.history import Steps
 
 TABLE = {"shift": 0.0}
 TABLE["shift"] = 0.0
+UNUSED = TABLE.setdefault("unused", 1)
 
 def centroid(problem):
     X, y = problem.points.X, problem.points.y
@@ -73,6 +74,7 @@ def study(project):
         ("mine.py", "y > 0", "y >= 0", True),
         ("mine.py", '["shift"] = 0.0', '["shift"] = 0.5', True),
         ("mine.py", "import scale", "import other as scale", True),
+        ("mine.py", '"unused", 1', '"unused", 2', True),
         ("helper.py", "SIGN = 1", "SIGN = -1", True),
     ],
 )
@@ -255,7 +257,7 @@ def test_a_model_refuses_features_that_have_changed_but_not_harmless_edits(proje
     project.edit("conf/features/ink.yaml", "ink.rows", "ink.sums")
     assert (Model.load(file).predict(X) == answers).all()
     project.edit("ink.py", "/ 2", "/ 2.01")
-    with pytest.raises(PocketlineError, match="features=ink .* no longer give"):
+    with pytest.raises(PocketlineError, match=r"features=ink .* no longer give"):
         Model.load(file)
 
 
@@ -328,8 +330,12 @@ def test_verify_says_what_differs_and_changes_nothing(study, capsys):
 
 def test_no_result_depends_on_the_number_of_cores(project, mirror):
     def files(cores):
-        command = "evaluate features=gradients augment=1 transform=fourier transform.components=700 train_size=1500 "
-        command += "task=ovo model=[regression,averaged] iterations=50 plots.gallery=false"
+        command = (
+            "evaluate features=gradients augment=1 transform=fourier transform.components=700 "
+        )
+        command += (
+            "train_size=1500 task=ovo model=[regression,averaged] iterations=50 plots.gallery=false"
+        )
         project.pocketline(*command.split(), preexec_fn=lambda: os.sched_setaffinity(0, cores))
         made = {
             f.parent.name: f.read_bytes() for f in project.root.glob("outputs/runs/*/model.npz")
@@ -346,3 +352,31 @@ def test_debug_shows_the_traceback(study):
     command = ["pocketline", "evaluate", *SMALL, "model=constant"]
     assert "ZeroDivisionError: division by zero (at mine.py:" in study.sh(*command, fails=True)
     assert "Traceback" in study.start(*command, env={"POCKETLINE_DEBUG": "1"}).communicate()[0]
+
+
+def test_a_constant_in_a_package_and_a_file_among_the_options_count(project):
+    project.write("conf/model/wide.yaml", "wide:\n  _target_: wide.wide\n")
+    project.write(
+        "conf/features/masked.yaml", "name: masked\n_target_: wide.masked\nmask: mask.txt\n"
+    )
+    project.write("lab/consts.py", "MARGIN = 0.0\n")
+    project.write("mask.txt", "3 20")
+    project.write(
+        "wide.py",
+        "import pathlib, numpy, pipeline, lab.consts\n"
+        "@pipeline.rule\ndef wide(s, xx, t):\n    return 1.0 if s <= lab.consts.MARGIN else 0.0\n"
+        "def masked(images, *, mask: pathlib.Path):\n"
+        "    return images.reshape(len(images), -1)[:, numpy.loadtxt(mask, int)]\n",
+    )
+
+    def weights(*settings):
+        return run(*SMALL, "pick=any", *settings, until="evaluate")[0].weights
+
+    weights("model=wide")
+    project.edit("lab/consts.py", "0.0", "9.0")
+    assert (
+        weights("model=wide") == weights("model=pla", "model.pla.margin=9") != weights("model=pla")
+    )
+    before = weights("features=masked", "model=regression")
+    project.write("mask.txt", "5 44")
+    assert weights("features=masked", "model=regression") != before

@@ -51,7 +51,10 @@ def test_slurm_and_a_postgresql_server_give_the_local_results(project, tmp_path_
 def test_with_no_server_slurms_jobs_compute_and_the_submitter_logs(project):
     need(shutil.which("slurmd") and os.geteuid() == 0, "needs Slurm and PostgreSQL, as root")
     project.pocketline("init")
-    script = "unset MLFLOW_TRACKING_URI; pocketline -m hydra/launcher=submitit_slurm data=digits pair=4v9,3v8"
+    script = (
+        "unset MLFLOW_TRACKING_URI; pocketline -m hydra/launcher=submitit_slurm "
+        "data=digits pair=4v9,3v8"
+    )
     assert "Logged 4 runs." in project.sh(REPO / "cluster/loopback.sh", "sh", "-c", script)
     said = [file.read_text() for file in project.root.glob("outputs/launcher/**/*_log.out")]
     assert len(said) == 2 and all(

@@ -51,10 +51,13 @@ def f1(y, signal):
     "conf/transform/centred.yaml": "name: centred\n_target_: ours.centred\n",
     "conf/transform/pca.yaml": "name: pca\n_target_: sklearn.decomposition.PCA\nn_components: 5\n",
     "conf/data/saved.yaml": "name: saved\n_target_: ours.saved\nfile: rows.txt\n",
-    "conf/model/knn.yaml": "knn:\n  _target_: sklearn.neighbors.KNeighborsClassifier\n  n_neighbors: 2\n",
+    "conf/model/knn.yaml": "knn:\n  _target_: sklearn.neighbors.KNeighborsClassifier\n  n_neighbors: 2\n"
+    "",
     "conf/model/near.yaml": "near:\n  _target_: sklearn.neighbors.KNeighborsRegressor\n",
-    "conf/model/forest.yaml": "forest:\n  _target_: sklearn.ensemble.RandomForestClassifier\n  n_estimators: 4\n",
-    "conf/model/net.yaml": "net:\n  _target_: sklearn.neural_network.MLPClassifier\n  hidden_layer_sizes: [8, 4]\n  max_iter: 20\n",
+    "conf/model/forest.yaml": "forest:\n  _target_: sklearn.ensemble.RandomForestClassifier\n"
+    "  n_estimators: 4\n",
+    "conf/model/net.yaml": "net:\n  _target_: sklearn.neural_network.MLPClassifier\n"
+    "  hidden_layer_sizes: [8, 4]\n  max_iter: 20\n",
     "conf/experiment/mine.yaml": "# @package _global_\ndefaults:\n  - override /model: relax\n"
     "  - override /features: rows\n  - override /transform: squares\n",
 }
@@ -85,7 +88,10 @@ def test_own_parts_work_through_a_preset_predict_and_a_logged_model(study, tmp_p
 
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     np.save(elsewhere / "X.npy", test.X)
-    code = "import mlflow, numpy, sys; print(*mlflow.pyfunc.load_model(sys.argv[1]).predict(numpy.load('X.npy')))"
+    code = (
+        "import mlflow, numpy, sys; "
+        "print(*mlflow.pyfunc.load_model(sys.argv[1]).predict(numpy.load('X.npy')))"
+    )
     env = {"MLFLOW_TRACKING_URI": study.store.address.uri}
     served = study.sh(
         sys.executable, "-c", code, logged.data.tags["logged_model"], env=env, cwd=elsewhere
@@ -230,3 +236,55 @@ def test_the_estimators_keep_one_copy_of_a_data_frame():
     rows = digits.load(None).train
     fitted = Perceptron(iterations=5).fit(pd.DataFrame(rows.X), rows.y)
     assert len({id(points.pool) for points, _ in fitted._fitted}) == 1
+
+
+def test_no_learner_can_spoil_anothers_rows_and_an_estimator_gets_the_datas_labels(project):
+    project.write(
+        "rough.py",
+        "from pipeline.learners.history import Steps\ndevice = 'cpu'\ndef check(w): ...\n"
+        "def learn(problem):\n    problem.points.y[:] = 1\n    return Steps.solved([1, 0, 0])\n",
+    )
+    project.write("conf/model/rough.yaml", "rough:\n  _target_: rough.learn\n")
+    project.write(
+        "conf/model/ridge.yaml",
+        "ridge:\n  _target_: sklearn.linear_model.RidgeClassifier\n  copy_X: false\n"
+        "  class_weight: {4: 1, 9: 50}\n",
+    )
+    (alone,) = run(*SMALL, "model=pocket", until="evaluate")
+    _, ridge, among = run(*SMALL, "model=[rough,ridge,pocket]", "force=true", until="evaluate")
+    assert among.metrics == alone.metrics and ridge.metrics["recall_out"] == 0
+
+
+def test_estimators_inside_an_estimator_can_compete_and_a_spline_loads(project):
+    project.write(
+        "conf/transform/s.yaml", "name: spline\n_target_: sklearn.preprocessing.SplineTransformer\n"
+    )
+    project.write(
+        "conf/model/piped.yaml",
+        "piped:\n  _target_: sklearn.pipeline.Pipeline\n  steps:\n"
+        "    - [scale, {_target_: sklearn.preprocessing.StandardScaler}]\n"
+        "    - [fit, {_target_: sklearn.naive_bayes.GaussianNB}]\n"
+        "bag:\n  _target_: sklearn.ensemble.BaggingClassifier\n  estimator:\n"
+        "    - {_target_: sklearn.dummy.DummyClassifier}\n"
+        "    - {_target_: sklearn.naive_bayes.GaussianNB}\n",
+    )
+    settings = ["pair=0v7", "model=piped", "transform=s", "folds=2", "select=[model.bag.estimator]"]
+    piped, bag = run(*SMALL, *settings, until="evaluate")
+    assert "GaussianNB" in bag.tags["selected"] and "transform=s " in piped.tags["command"]
+    assert len(Model.load(piped.folder / "model.npz").predict(pair_rows("test").X)) == 90
+
+
+def test_a_model_refuses_an_estimator_that_answers_otherwise_now(project):
+    project.write("conf/model/sign.yaml", "sign:\n  _target_: sign.Sign\n")
+    project.write(
+        "sign.py",
+        "import numpy\nfrom sklearn.base import BaseEstimator, ClassifierMixin\n"
+        "class Sign(ClassifierMixin, BaseEstimator):\n    def fit(self, X, y):\n"
+        "        return self\n"
+        "    def predict(self, X):\n        return numpy.where(X[:, 0] > 0.3, 4, 9)\n",
+    )
+    (result,) = run(*SMALL, "model=sign", until="evaluate")
+    Model.load(result.folder / "model.npz")
+    project.edit("sign.py", "4, 9", "9, 4")
+    with pytest.raises(PocketlineError, match="no longer answers"):
+        Model.load(result.folder / "model.npz")

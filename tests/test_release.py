@@ -35,7 +35,8 @@ assert Path(pipeline.__file__).parents[1] == Path.cwd()
 for command in sys.argv[2:]:
     for result in pipeline.run(*command.split(), "plots.gallery=false"):
         model = pipeline.Model.load(result.folder / "model.npz")
-        X = digits.load(None).test.X if model.schema.side else read_inputs(Path(sys.argv[1]), model.schema)
+        table = not model.schema.side
+        X = read_inputs(Path(sys.argv[1]), model.schema) if table else digits.load(None).test.X
         numpy.savez(result.folder / "said.npz", X=X, answers=model.predict(X))
 """
 
@@ -47,7 +48,8 @@ def released(tmp_path_factory):
     if archive.returncode:
         pytest.skip(f"needs the commit {RELEASE}, and this copy has no such history")
     project = Project(tmp_path_factory.mktemp("released"))
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(project.root, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(project.root, filter="data")
     project.sh(
         sys.executable, "-c", STORE, CREDIT, *COMMANDS, env={"PYTHONPATH": str(project.root)}
     )

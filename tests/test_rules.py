@@ -137,7 +137,7 @@ def test_what_numba_cannot_compile_gets_a_short_message_with_its_line():
     @rule
     def opens(s, xx, t):
         step = 1.0
-        return step * len(open("x").read())  # noqa: SIM115, PTH123
+        return step * len(open("x").read())  # noqa: PTH123
 
     @rule
     def mixed(s, xx, t):
@@ -190,3 +190,12 @@ def test_check_learner_finds_each_fault(learner, declared, message, monkeypatch)
         monkeypatch.setitem(globals(), name, value)
     with pytest.raises(PocketlineError, match=message):
         check_learner(learner)
+
+
+def test_a_rule_that_is_warming_up_has_not_converged():
+    @rule
+    def warm(s, xx, t):
+        return min(1.0, t / 10) if s <= 0 else 0.0
+
+    walk = learn(warm, random_problem(iterations=50), pick="mistake")
+    assert walk.updates.tolist() == list(range(2, 51)) and not walk.converged

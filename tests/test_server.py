@@ -110,7 +110,7 @@ def test_another_machines_run_is_left_alone_until_its_lease_ends(project, server
                 start_time=int(1000 * (time.time() - seconds_ago)),
                 tags={"fingerprint": fingerprint, "writer": "another machine"},
             )
-            plain = dict.fromkeys(["origin", "tags", "sources", "own_code"], {})
+            plain = {key: {} for key in ("origin", "tags", "sources", "own_code")}
             entry = Entry(
                 folder=str(result.folder), fingerprint=fingerprint, experiment="shared", sweep="",
                 asked=0, place=0, telling=[], force=False, log_model=False, **plain,

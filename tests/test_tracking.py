@@ -131,7 +131,7 @@ def test_a_users_own_file_in_a_runs_folder_is_not_uploaded(project):
     written = {file.name for file in result.folder.iterdir()}
     (result.folder / "private notes.txt").write_text("not for the store")
     run(*SMALL, "model=pla")
-    assert [project.artifacts(logged) for logged in project.runs()] == [written]
+    assert [project.artifacts(logged) for logged in project.runs()] == [written | {"images"}]
     assert (result.folder / "private notes.txt").exists()
 
 

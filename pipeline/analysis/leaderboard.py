@@ -117,23 +117,32 @@ def _standing(setup: Setup, baseline: Setup, group: Group) -> Standing:
     gaps, counted = np.array([ours[pair] - theirs[pair] for pair in pairs]), "pairs"
     own = replace(own, difference=float(gaps.mean()))
     test, untested = None, ""
-    if group.redrawn and len(by_seed := _by_seed(setup, baseline, pairs)) != 1:
+    a, b = setup.seed_means(pairs), baseline.seed_means(pairs)
+    by_seed = np.array([a[seed] - b[seed] for seed in sorted(a.keys() & b.keys())])
+    if group.redrawn and len(by_seed) != 1:
         if not len(by_seed):
             return replace(own, difference=None, untested="no seed in common")
         own, gaps, counted = replace(own, difference=float(by_seed.mean())), by_seed, "seeds"
-        if "data.test_fraction" in setup.settings:
+        if setup.runs[0].tags.get("data_by_seed", "").startswith("split"):
             untested = "no test: the splits overlap"
         else:
             test = _test(by_seed / len(by_seed), np.abs(by_seed).mean() / len(by_seed))
-    elif group.redrawn and len({tuple(r.seeds[:2]) for r in (*setup.runs, *baseline.runs)}) > 1:
+    elif group.redrawn and not (
+        len(a)
+        == len(b)
+        == len({r.tags.get("data_digest") for r in (*setup.runs, *baseline.runs)})
+        == 1
+    ):
         untested = "no test: one seed in common"
     elif setup.answers is None or baseline.answers is None:
         untested = "no test: no answers kept"
     else:
         each = [(setup.answers[p], baseline.answers[p]) for p in pairs]
-        shares = row_shares([(a[0]["row"], _loss(a) - _loss(b)) for a, b in each])
-        step = mean(1 / len(a[0]["row"]) for a, _ in each) / len(pairs) if group.rates else 0
-        test = _test(shares, step)
+        shares = row_shares(
+            [(ours[0]["row"], _loss(ours) - _loss(theirs)) for ours, theirs in each]
+        )
+        step = mean(1 / len(ours[0]["row"]) for ours, _ in each) / len(pairs) if group.rates else 0
+        test = _test(shares, step, paired.luck_of_seeds(a, b))
         gaps, counted = (gaps, counted) if len(pairs) > 1 else (shares, "rows")
     wins, losses = int((gaps < -1e-12).sum()), int((gaps > 1e-12).sum())
     return replace(own, wins=wins, losses=losses, counted=counted, test=test, untested=untested)
@@ -144,7 +153,9 @@ def by_pair(setup: Setup, baseline: Setup, pairs: list[str]) -> dict[str, float]
     ours, theirs = setup.answers, baseline.answers
     if ours is None or theirs is None:
         return {}
-    ps = [paired.p_value(_loss(ours[pair]) - _loss(theirs[pair])) for pair in pairs]
+    gaps = [_loss(ours[pair]) - _loss(theirs[pair]) for pair in pairs]
+    luck = [paired.luck_of_seeds(setup.seed_means([p]), baseline.seed_means([p])) for p in pairs]
+    ps = [paired.p_value(gap / len(gap), each) for gap, each in zip(gaps, luck, strict=True)]
     return dict(zip(pairs, paired.holm(ps), strict=True))
 
 
@@ -154,20 +165,13 @@ def row_shares(pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     return np.bincount(unit, np.concatenate([gap / len(gap) for _, gap in pairs])) / len(pairs)
 
 
-def _test(shares: np.ndarray, step: float) -> Test:
-    p = paired.p_value(shares)
-    return Test(*paired.interval(shares, step), p, p)
+def _test(shares: np.ndarray, step: float, luck: paired.Luck | None = None) -> Test:
+    p = paired.p_value(shares, luck)
+    return Test(*paired.interval(shares, step, luck), p, p)
 
 
 def _loss(runs: list[Arrays]) -> np.ndarray:
     return np.mean([answers["loss"] for answers in runs], axis=0)
-
-
-def _by_seed(setup: Setup, baseline: Setup, pairs: list[str]) -> np.ndarray:
-    """The difference for each seed that both have."""
-    both = [(setup.by_seed(pair), baseline.by_seed(pair)) for pair in pairs]
-    seeds = set.intersection(*(a.keys() & b.keys() for a, b in both))
-    return np.array([mean(a[seed] - b[seed] for a, b in both) for seed in sorted(seeds)])
 
 
 def _trivial(setup: Setup, pairs: list[str], group: Group) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ difference between the two errors. A row that is in many pairs is still one unit
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +14,38 @@ LEVEL = 0.05
 _DRAWS = 10_000
 
 
-def p_value(shares: np.ndarray) -> float:
+@dataclass(frozen=True)
+class Luck:
+    """What other seeds would have changed. It moves all rows at once, so no row can show it."""
+
+    variance: float
+    freedom: float
+
+
+def luck_of_seeds(ours: dict[int, float], theirs: dict[int, float]) -> Luck | None:
+    """From each side's error for each of its seeds. None if neither shows any spread."""
+    if ours.keys() == theirs.keys():
+        sides = [[ours[seed] - theirs[seed] for seed in ours]]
+    else:
+        sides = [list(ours.values()), list(theirs.values())]
+    parts = [(np.var(side, ddof=1) / len(side), len(side) - 1) for side in sides if len(side) > 1]
+    if (variance := sum(part for part, _ in parts)) < 1e-24:
+        return None
+    return Luck(float(variance), float(variance**2 / sum(part**2 / n for part, n in parts)))
+
+
+def p_value(shares: np.ndarray, luck: Luck | None = None) -> float:
+    """With the seeds' `luck`, the larger of the test on the units and Welch's on both."""
+    if luck is None:
+        return _sign_flips(shares)
+    from scipy.special import stdtr
+
+    variance = shares @ shares + luck.variance
+    freedom = luck.freedom * (variance / luck.variance) ** 2
+    return max(_sign_flips(shares), 2 * float(stdtr(freedom, -abs(shares.sum()) / variance**0.5)))
+
+
+def _sign_flips(shares: np.ndarray) -> float:
     """The chance of so large a difference, if each unit's sign were the toss of a coin.
 
     Where all shares are of one size, as on one pair, this is McNemar's exact test.
@@ -34,7 +66,7 @@ def p_value(shares: np.ndarray) -> float:
     return float(1 + as_large.sum()) / (1 + _DRAWS)
 
 
-def interval(shares: np.ndarray, step: float) -> tuple[float, float]:
+def interval(shares: np.ndarray, step: float, luck: Luck | None = None) -> tuple[float, float]:
     """The 95% interval of the difference, from resampling the units.
 
     Half a unit of size `step` is added each way, as learners that never disagreed still might.
@@ -42,7 +74,12 @@ def interval(shares: np.ndarray, step: float) -> tuple[float, float]:
     values, counts = _grouped(shares)
     values, weights = np.append(values, [-step, step]), np.append(counts, [0.5, 0.5])
     drawn = np.random.default_rng(0).multinomial(len(shares), weights / weights.sum(), _DRAWS)
-    low, high = np.quantile(drawn @ values, [LEVEL / 2, 1 - LEVEL / 2])
+    seeds = (
+        luck.variance**0.5 * np.random.default_rng(1).standard_t(luck.freedom, _DRAWS)
+        if luck
+        else 0
+    )
+    low, high = np.quantile(drawn @ values + seeds, [LEVEL / 2, 1 - LEVEL / 2])
     return float(low), float(high)
 
 

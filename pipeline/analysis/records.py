@@ -9,9 +9,10 @@ from pathlib import Path
 HEADLINES = ("E_cv", "E_val", "E_in", "E_out")
 NOTE = "mlflow.note.content"
 OUR_TAGS = (
-    "asked", "candidates", "code_digest", "command", "data_digest", "error_measure", "extras",
-    "fingerprint", "logged_model", "most_confused", "name_digest", "numbers_digest", "progress", "repeats", "selected",
-    "sweeps", "test_digest", "uncommitted", "vc_bound", "versions", "writer",
+    "asked", "candidates", "code_digest", "command", "data_by_seed", "data_digest", "error_measure",
+    "extras", "fingerprint", "logged_model", "most_confused", "name_digest", "numbers_digest",
+    "progress", "repeats", "selected", "sweeps", "test_digest", "uncommitted", "vc_bound",
+    "versions", "writer",
 )  # fmt: skip
 
 
@@ -41,7 +42,8 @@ class Record:
     def short_name(self) -> str:
         """Without the settings that tell it from its namesakes."""
         params, task = self.params, self.params.get("task", "pairs")
-        return f"{params.get('pair', params.get('data')) if task == 'pairs' else task} {params.get('model')}"
+        subject = params.get("pair", params.get("data")) if task == "pairs" else task
+        return f"{subject} {params.get('model')}"
 
     @property
     def held_out(self) -> str | None:

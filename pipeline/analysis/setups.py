@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import mean
+from statistics import fmean, mean
 
 from pipeline.analysis.records import Record
 from pipeline.analysis.results import undisputed
@@ -33,6 +33,12 @@ class Setup:
     def runs(self) -> list[Record]:
         return [run for runs in self.by_pair.values() for run in runs]
 
+    @property
+    def is_one_seed(self) -> bool:
+        """Whether it is random, and was tried just once."""
+        seeds = {seed for run in self.runs for seed in run.seeds}
+        return len(seeds) == 1 and self.runs[0].params.get("seed") != "none"
+
     def values(self, metric: str = "E_out") -> dict[str, float]:
         """For each pair that has the metric, its mean over all the seeds."""
         each = {
@@ -53,7 +59,13 @@ class Setup:
             return None
         return {p: [folders.read_arrays(f) for f in some if f] for p, some in files.items()}
 
-    def by_seed(self, pair: str) -> dict[int, float]:
+    def seed_means(self, pairs: list[str]) -> dict[int, float]:
+        """The mean E_out over the pairs, for each seed that they all have."""
+        each = [self._by_seed(pair) for pair in pairs]
+        seeds = sorted(set.intersection(*map(set, each)))
+        return {seed: fmean(errors[seed] for errors in each) for seed in seeds}
+
+    def _by_seed(self, pair: str) -> dict[int, float]:
         """Each seed's own E_out."""
         errors: dict[int, float] = {}
         for run in self.by_pair[pair]:
@@ -101,9 +113,11 @@ def groups_of(records: list[Record]) -> list[Group]:
         rows = data = record.tags.get("data_digest", "")
         if settings.get("data.seed") == "none":
             rows = repr(sorted(item for item in settings.items() if item[0].startswith("data")))
+            rows += record.tags.get("data_by_seed", "")
         else:
             settings["data_digest"] = data[:8]
             rows = test_rows.get(data, data)
+        settings["code"] = record.tags.get("code_digest", "")[:6]
         setups = groups.setdefault(f"{rows} {settings.get('task') == 'pairs'}", {})
         setup = setups.setdefault(repr(sorted(settings.items())), Setup(settings))
         runs = setup.by_pair.setdefault(record.settings.get("pair", "–"), [])
@@ -122,7 +136,7 @@ def spelled(settings: dict[str, str]) -> str:
 
 
 def _with_effect(settings: dict[str, str]) -> dict[str, str]:
-    return {k: v for k, v in settings.items() if (k, v) != ("iterations", "none")}
+    return {k: v for k, v in settings.items() if (k, v) != ("iterations", "none") and k != "code"}
 
 
 def _order(setup: Setup) -> list[tuple]:
@@ -158,6 +172,9 @@ def _name_setups(group: Group) -> None:
             ):
                 telling[key] = "selected" if value.startswith("[") else value
         setup.telling = spelled(telling)
+    labels = Counter(setup.label for setup in group.setups)
+    for setup in [setup for setup in group.setups if labels[setup.label] > 1]:
+        setup.telling = f"{setup.telling} code={setup.settings['code']}".strip()
 
 
 _OFF = ("none", "0", "false")

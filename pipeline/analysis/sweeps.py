@@ -18,7 +18,7 @@ class Swept:
     """Setups that lack some of the pairs."""
 
     def means(self, metric: str) -> dict[str, list[tuple[int, float]]]:
-        """For each line that has the metric: the place of each value, and the mean over the pairs."""
+        """For each line that has the metric: each value's place, and the mean over the pairs."""
         lines = {}
         for name, setups in self.lines.items():
             each = {
@@ -34,15 +34,16 @@ def swept(group: Group) -> list[Swept]:
     found = (
         _along(key, group.setups)
         for key in keys
-        if key not in ("model", "data_digest", "repeats", "folds")
+        if key not in ("model", "code", "data_digest", "repeats", "folds")
     )
     return [each for each in found if each]
 
 
 def _along(key: str, setups: list[Setup]) -> Swept | None:
     def others(setup: Setup) -> dict[str, str]:
-        """A choice takes its own options with it."""
-        return {k: v for k, v in setup.settings.items() if k != key and not k.startswith(f"{key}.")}
+        """A choice takes its own options and code with it."""
+        rest = {k: v for k, v in setup.settings.items() if k != key and not k.startswith(f"{key}.")}
+        return rest | {"code": ""} if key in ("features", "transform") else rest
 
     lines: dict[str, list[Setup]] = {}
     for setup in setups:
@@ -64,10 +65,15 @@ def _along(key: str, setups: list[Setup]) -> Swept | None:
         return None
     kept = over(pairs)
     rest = [others(next(iter(line.values()))) for line in kept]
-    alike = undisputed(rest)
+    codes: dict[str, set[str]] = {}
+    for settings in rest:
+        codes.setdefault(spelled(settings | {"code": ""}), set()).add(settings["code"])
+    alike = [*undisputed(rest), *["code"] * all(len(some) == 1 for some in codes.values())]
+    telling = [
+        {k: v for k, v in s.items() if k not in (*alike, "model") and v != "none"} for s in rest
+    ]
     names = [
-        f"{s.get('model', '')} {spelled({k: v for k, v in s.items() if k not in alike and k != 'model' and v != 'none'})}".strip()
-        for s in rest
+        f"{s.get('model', '')} {spelled(t)}".strip() for s, t in zip(rest, telling, strict=True)
     ]
     values = sorted(
         {v for line in kept for v in line}, key=lambda v: (number(v) is None, number(v) or 0, v)

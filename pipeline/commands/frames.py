@@ -5,7 +5,6 @@ from contextlib import ExitStack
 
 import pandas as pd
 
-from pipeline.analysis.records import current
 from pipeline.analysis.results import Result
 from pipeline.errors import PocketlineError
 from pipeline.storage.workspace import Workspace
@@ -22,7 +21,10 @@ def load_runs(experiment: str | None = None, filter: str = "") -> pd.DataFrame:
     user's own tags. `filter` is written as in MLflow's search box.
     """
     with reading(Workspace.here()) as reader:
-        frame = pd.DataFrame([run.row for run in current(reader.runs(experiment, filter))])
+        runs = reader.current(experiment, filter, some=False)
+    # A run that was forced again counts once.
+    once = {(run.experiment, run.tags["fingerprint"]): run for run in reversed(runs)}
+    frame = pd.DataFrame([run.row for run in sorted(once.values(), key=lambda run: -run.asked)])
     for key in frame.columns:
         if key not in _ALWAYS_TEXT and not key.startswith("tags."):
             frame[key] = _typed(frame[key])

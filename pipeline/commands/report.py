@@ -33,12 +33,12 @@ def main(experiment: str | None, condition: str, baseline: str | None, output: P
     ):
         with folders.replacing(path) as file:
             file.write(content)
-    say(
-        f"{counted(len(runs))} {'are' if runs[1:] else 'is'} in {' and '.join(map(workspace.show, paths))}."
-    )
+    where = " and ".join(map(workspace.show, paths))
+    say(f"{counted(len(runs))} {'are' if runs[1:] else 'is'} in {where}.")
 
 
 def _scope(runs: list[Record], condition: str) -> str:
     names = sorted({run.experiment for run in runs})
     where = f"experiment{'s' * (len(names) > 1)} {', '.join(names)}"
-    return f"This covers {counted(len(runs))} of the {where}{f', where {condition}' * bool(condition)}."
+    matching = f", where {condition}" if condition else ""
+    return f"This covers {counted(len(runs))} of the {where}{matching}."

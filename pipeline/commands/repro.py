@@ -37,7 +37,7 @@ def main(stage: str) -> None:
     context = Context(
         workspace, cast("Stage", stage), terminal.Notes() if stage == "track" else lambda text: None
     )
-    jobs = [check(job["raw"], job["typed"], workspace, context.codebase) for job in composed]
+    jobs = [check(job["raw"], job["typed"], context.codebase) for job in composed]
     with terminal.showing_progress():
         sweep = execute(jobs, context)
     conclude(sweep, jobs, context)

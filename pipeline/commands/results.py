@@ -83,7 +83,7 @@ def say_logged(client: Client, workspace: Workspace) -> list[str]:
 
 
 def _command() -> str:
-    """As it must be typed. `make run` has the environment on its own path, but not on the user's."""
+    """As it must be typed. `make run` has .venv on its own path, but not on the user's."""
     on_path = shutil.which("pocketline", path=os.environ.get("POCKETLINE_USER_PATH"))
     installed = shutil.which("pocketline", path=sysconfig.get_path("scripts"))
     return shlex.quote(os.path.relpath(installed)) if installed and not on_path else "pocketline"
@@ -130,16 +130,16 @@ def _results(results: list[Result]) -> None:
         if "selected" in result.tags:
             key = result.record.held_out
             say(f"{result.label}: {key} chose {result.tags['selected']}")
-    if same := [
-        g
-        for g in duplicates(results)
-        if any(r.params[k] != g[0].params[k] for r in g for k in ("seed",))
-        or any(not r.metrics["iterations_done"] for r in g)
-    ]:
+    # A walk that converged gives the same at every larger budget, and the table shows that.
+    same = [
+        runs
+        for runs in duplicates(results)
+        if len({run.params["seed"] for run in runs}) > 1 or not runs[0].metrics["iterations_done"]
+    ]
+    if same:
+        names = " and ".join(result.label for result in same[0][:3])
         more = f", as did {len(same) - 1} more sets of runs" * (len(same) > 1)
-        say(
-            f"{' and '.join(r.label for r in same[0][:3])} gave the very same result{more}. They count as one."
-        )
+        say(f"{names} gave the very same result{more}. Count them as one.")
 
 
 def _remarks(result: Result, few: bool) -> None:

@@ -1,4 +1,4 @@
-"""`pocketline verify`: compute runs again from nothing, and say whether the numbers are the same."""
+"""`pocketline verify`: compute runs again from nothing, and say whether they are the same."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -7,7 +7,7 @@ from pathlib import Path
 from pipeline.analysis.records import Record
 from pipeline.analysis.results import RECORD, read_results
 from pipeline.commands.terminal import counted, say
-from pipeline.engine.verifying import verify
+from pipeline.engine.verifying import Verdict, verify
 from pipeline.errors import PocketlineError
 from pipeline.storage.workspace import Workspace
 
@@ -17,25 +17,24 @@ def main(runs: list[str]) -> None:
     with ExitStack() as stack:
         records = list(_records(runs, workspace, stack))
         for verdict in verify(records, workspace):
-            record, causes = verdict.record, "; ".join(verdict.causes)
-            name = f"{record.name} ({Path(record.run_id).name[-12:] if not record.experiment else record.run_id[:8]})"
+            say(_sentence(verdict))
             differing += bool(verdict.numbers)
-            if not verdict.numbers:
-                say(f"{name}: the same" + f", although this has changed: {causes}" * bool(causes))
-            elif verdict.computed:
-                why = (
-                    f"What has changed: {causes}"
-                    if causes
-                    else "Its code, data and versions are the same, so look for randomness that ignores the seed"
-                )
-                say(f"{name}: DIFFERENT: {verdict.numbers}. {why}.")
-            else:
-                say(f"{name}: cannot be computed now. {verdict.numbers}")
     if differing:
         raise PocketlineError(
             f"{differing} of {counted(len(records))} did not give the same numbers."
         )
     say(f"{counted(len(records))} gave the same numbers.")
+
+
+def _sentence(verdict: Verdict) -> str:
+    record, causes = verdict.record, "; ".join(verdict.causes)
+    name = f"{record.name} ({record.run_id[:8] if record.experiment else record.run_id})"
+    if not verdict.computed:
+        return f"{name}: cannot be computed now. {verdict.numbers}"
+    if not verdict.numbers:
+        return f"{name}: the same" + f", although this has changed: {causes}" * bool(causes)
+    why = f"What has changed: {causes}" if causes else "Look for randomness that ignores the seed"
+    return f"{name}: DIFFERENT: {verdict.numbers}. {why}."
 
 
 def _records(runs: list[str], workspace: Workspace, stack: ExitStack) -> Iterator[Record]:

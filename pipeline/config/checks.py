@@ -23,7 +23,7 @@ SHORT, LONG = 40, 300
 def check_learner(learner: object, /, **options: object) -> None:
     """Raise `PocketlineError` unless the learner is finite, seeded and all that it declares.
 
-    `learner` is what a `_target_` may name: a rule, a function of a problem, or a scikit-learn class.
+    `learner` is what a `_target_` may name: a rule, a function, or a scikit-learn class.
 
     >>> from pipeline.learners.pla import pla
     >>> check_learner(pla, margin=0)
@@ -68,7 +68,7 @@ def _check(learner: Linear | Nonlinear, features: int, real: bool) -> None:
     )
     _require(
         learner.uses_seed or np.array_equal(long, trial(LONG, 1)),
-        "It declares FULL_BATCH or SEEDED = False, but its result depends on the seed. Remove that.",
+        "It declares FULL_BATCH or SEEDED = False, but depends on the seed. Remove that.",
     )
     short = trial(SHORT, 0)
     _require(

@@ -20,6 +20,7 @@ from pipeline.errors import PocketlineError, explain, whereabouts
 from pipeline.storage import digests, versions
 from pipeline.storage.code import Code, Codebase
 from pipeline.storage.options import Options, Parameters
+from pipeline.storage.workspace import Workspace
 
 T = TypeVar("T")
 MAX_CHOICES = 20_000
@@ -42,6 +43,11 @@ class Component(Generic[T]):
     single: frozenset[str]
     """The options that take one value, so that a list of them is a grid."""
 
+    contents: tuple[str, ...] = ()
+    """The digests of those files. A data set's rows speak for theirs."""
+    chosen_by: str = ""
+    """The override that chooses it, if that is not its group and its name."""
+
     @property
     def entry(self) -> dict[str, object]:
         """As conf/ would have it."""
@@ -54,13 +60,13 @@ class Component(Generic[T]):
 
     @cached_property
     def digest(self) -> str:
-        return digests.of(self.entry, self.code.digest, versions.of(self.imports))
+        return digests.of(self.entry, self.contents, self.code.digest, versions.of(self.imports))
 
 
 def components(
     group: Group[T], name: str, entry: Options, defaults: Options, codebase: Codebase
 ) -> list[Component[T]]:
-    """One for each combination of the listed options. `defaults` serve a rule's YAML that has none."""
+    """One for each combination of the listed options. `defaults` fill in for a rule's YAML."""
     target, given = entry.get(TARGET), {k: v for k, v in entry.items() if k != TARGET}
     path = f"model.{name}" if group.name == "model" else group.name
     written = importing.find(str(target), codebase) if target else group.built_in(name)
@@ -74,16 +80,27 @@ def components(
         raise PocketlineError(f"{path} has over {MAX_CHOICES:,} combinations. Shorten its lists.")
     single = frozenset(key for key in axes if not _takes_list(parameters.get(key)))
 
-    made = []
+    made, workspace = [], Workspace(codebase.project)
+    chosen_by = targets.chosen_by(workspace.conf, group.name, name) if target else ""
     for values in product(*axes.values()):
         asked = dict(zip(axes, values, strict=True))
         ignored = group.ignored(written, asked)
         options = {key: value for key, value in asked.items() if key not in ignored}
         files = {key: value for key, value in options.items() if isinstance(value, Path)}
+        found = {key: workspace.locate(file) for key, file in files.items()}
+        if absent := next((key for key, file in found.items() if not file.is_file()), None):
+            raise PocketlineError(
+                f"{path}.{absent}={files[absent]}: there is no such file. Check the path."
+            )
+        contents = tuple(digests.of_file(file) for file in found.values() if group.name != "data")
         with _about(group, name):
-            part = build(group, written, options, codebase)
+            part = build(group, written, options | found, codebase)
         plain = to_jsonable_python([options, asked])
-        made.append(Component(name, target, plain[0], part, code, plain[1], files, single))
+        made.append(
+            Component(
+                name, target, plain[0], part, code, plain[1], files, single, contents, chosen_by
+            )
+        )
     return made
 
 
@@ -118,6 +135,11 @@ def _values(parameter: Parameter | None, value: object, key: str) -> list[object
     listed = value if isinstance(value, list) else [value]
     if _takes_list(parameter) and not (listed and all(isinstance(v, list) for v in listed)):
         listed = [value]
+    elif listed and all(
+        isinstance(v, list) and v[1:] and isinstance(v[0], str) and any(targets.nested(v))
+        for v in listed
+    ):
+        listed = [value]  # named estimators, as a Pipeline takes them
     if not listed:
         raise PocketlineError(f"{key}=[] has no values. Give at least one.")
     if not parameter or parameter.annotation is parameter.empty:

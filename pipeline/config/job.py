@@ -23,7 +23,6 @@ from pipeline.learners.contract import Linear, Nonlinear, Readout
 from pipeline.learners.walking import Init, Pick
 from pipeline.storage.code import Codebase
 from pipeline.storage.options import Options
-from pipeline.storage.workspace import Workspace
 from pipeline.tasks.pairs import resolve_pairs
 from pipeline.tasks.training import Metric
 from pipeline.transforms.contract import Transform
@@ -117,7 +116,7 @@ class Job:
         return replace(self, config=self.config.model_copy(update=values))
 
 
-def check(raw: Options, typed: Collection[str], workspace: Workspace, codebase: Codebase) -> Job:
+def check(raw: Options, typed: Collection[str], codebase: Codebase) -> Job:
     """A job, or one message about the first setting that is wrong."""
     config = checking.validate(Config, raw)
     walk = {key: getattr(config, key) for key in WALK}
@@ -144,9 +143,6 @@ def check(raw: Options, typed: Collection[str], workspace: Workspace, codebase: 
     if "iterations" in typed and "epochs" not in typed:  # the command line beats a preset's epochs
         job = job.changed(epochs=[None])
     for data in job.data:
-        for key, file in data.files.items():
-            if not workspace.locate(file).is_file():
-                raise PocketlineError(f"data.{key}={file}: there is no such file. Check the path.")
         if data.part.classes:
             resolve_pairs(config.pair, list(data.part.classes))
     _check_choosing(config)

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self, TypeVar, get_args
 
 import numpy as np
 
@@ -54,6 +54,11 @@ class Model(Hypothesis):
                 f"{names} no longer give what they gave when this model was trained, so its "
                 "answers would be wrong. Undo the change to their code, or train it again."
             )
+        if "signals" in probe and not model.answers(probe["response"], probe["signals"]):
+            raise PocketlineError(
+                f"model={about['model']['name']} no longer answers as it did when it was trained. "
+                "Undo the change to its code or its library's version, or train it again."
+            )
         return model
 
     @classmethod
@@ -91,11 +96,14 @@ def as_arrays(model: Hypothesis, entries: Options, probe: np.ndarray) -> Arrays:
         "classes": model.classes,
         "rule": model.voting,
     }
+    weights, probed = model.fitted.arrays(), {"rows": probe, "response": model.response(probe)}
+    if "w" not in weights:  # it takes code, which can change, to apply any other kind
+        probed["signals"] = model.fitted.apply(np.nan_to_num(probed["response"]))
     return {
         "about": np.array(json.dumps({**about, **entries}).encode()),
-        **model.fitted.arrays(),
+        **weights,
         **folders.prefixed("preparation", model.preparation.arrays),
-        **folders.prefixed("probe", {"rows": probe, "response": model.response(probe)}),
+        **folders.prefixed("probe", probed),
     }
 
 
@@ -140,4 +148,7 @@ def _part(group: groups.Group[T], entry: Options, workspace: Workspace) -> T:
         written = find(entry[targets.TARGET] if entry[targets.TARGET] in mains else mains[0])
     else:
         written = group.built_in(name)
+    for key, parameter in group.parameters(written).items():
+        if options.get(key) and Path in (parameter.annotation, *get_args(parameter.annotation)):
+            options[key] = workspace.locate(Path(options[key]))
     return group.build(written, {k: targets.instantiate(v, find) for k, v in options.items()})

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Literal
 
 from pipeline.config.components import Component
-from pipeline.config.targets import nested
+from pipeline.config.targets import TARGET, nested
 from pipeline.datasets.contract import Loader
 from pipeline.features.extraction import Features
 from pipeline.learners.contract import Linear, Nonlinear
+from pipeline.storage import digests
 from pipeline.tasks.training import Metric
 from pipeline.tasks.validation import Folds
 from pipeline.transforms.contract import Transform
@@ -84,8 +85,10 @@ class Settings:
 
 
 def _flatten(path: str, value: object) -> dict[str, object]:
-    """What names code is conf/'s to say, and is left out."""
+    """A list that names code is known by those names and a digest."""
     if isinstance(value, Mapping):
-        inner = (_flatten(f"{path}.{k}", v) for k, v in value.items() if k != "_target_")
+        inner = (_flatten(f"{path}.{key}", each) for key, each in value.items())
         return {key: leaf for some in inner for key, leaf in some.items()}
-    return {} if any(nested(value)) else {path: value}
+    if names := [target.rpartition(".")[2] for target in nested(value)]:
+        return {f"{path}.{TARGET}": f"{'+'.join(names)}-{digests.of(value)[:6]}"}
+    return {path: value}

@@ -34,17 +34,25 @@ def instantiate(value: object, find: Callable[[str], object]) -> object:
 
 def declared(conf: Path, group: str, name: str) -> list[dict[str, object]]:
     """The entries with a `_target_` that conf/ has for a choice, in its group or in a preset."""
-    entries = []
+    return [entry for _, entry in _entries(conf, group, name)]
+
+
+def chosen_by(conf: Path, group: str, name: str) -> str:
+    """What to type for a choice that is not in the file of its name; else nothing."""
+    homes = [] if (conf / group / f"{name}.yaml").is_file() else _entries(conf, group, name)
+    return next((home.replace("/", "=", 1) for home, _ in homes if "/" in home), "")
+
+
+def _entries(conf: Path, group: str, name: str) -> Iterator[tuple[str, dict[str, object]]]:
     for folder in (conf, bundled("conf")):
-        presets = [*folder.glob("experiment/**/*.yaml"), *folder.glob("config.yaml")]
+        presets = [*sorted(folder.glob("experiment/**/*.yaml")), *folder.glob("config.yaml")]
         for file in [*sorted(folder.glob(f"{group}/**/*.yaml")), *presets]:
             text = file.read_bytes()
-            if TARGET.encode() not in text:
-                continue
-            whole = yaml.safe_load(text) or {}
-            for node in [whole.get(group)] + [whole] * (file not in presets):
-                if isinstance(node, dict) and group == "model":
-                    entries.append(node.get(name))
-                elif isinstance(node, dict) and node.get("name") == name:
-                    entries.append(node)
-    return [entry for entry in entries if isinstance(entry, dict) and TARGET in entry]
+            whole = yaml.safe_load(text) if TARGET.encode() in text else None
+            for node in [whole.get(group)] + [whole] * (file not in presets) if whole else []:
+                if isinstance(node, dict):
+                    entry = (
+                        node.get(name) if group == "model" else node.get("name") == name and node
+                    )
+                    if isinstance(entry, dict) and TARGET in entry:
+                        yield file.relative_to(folder).with_suffix("").as_posix(), entry

@@ -4,6 +4,7 @@
 - A module of this folder, with `load(downloads, *, options) -> Dataset`.
 """
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -38,7 +39,12 @@ def loader(written: object, options: Options) -> Loader:
     load = partial(_entry(written), **options)
     if isinstance(written, ModuleType):
         return as_declared(Loader(load=load), written, "load")
-    return Loader(load=lambda downloads, **other: _of_arrays(load(**other)), repeatable=False)
+    synthetic = vars(sys.modules[written.__module__]).get("SYNTHETIC", False)
+    return Loader(
+        load=lambda downloads, **other: _of_arrays(load(**other)),
+        synthetic=synthetic,
+        repeatable=False,
+    )
 
 
 def _entry(written: object) -> Callable:

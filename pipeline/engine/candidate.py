@@ -100,7 +100,7 @@ class Candidate:
             held_out=self.source.extraction.held_out,
             copies=self.source.copies,
             pair=self.pair,
-            count=len(self.classes),
+            classes=tuple(self.classes),
             voting="ovr" if s.task == "ovr" else "ovo",
             size=s.train_size,
             standardize=s.standardize,
@@ -168,8 +168,8 @@ class Candidate:
             iterations > MAX_ITERATIONS or iterations * s.repeats > MAX_POINTS
         ):
             raise PocketlineError(
-                f"{self.name} would take {iterations:,} iterations, {s.repeats:,} times. The limits "
-                f"are {MAX_ITERATIONS:,} iterations, and {MAX_POINTS:,} over all repeats. "
+                f"{self.name} would take {iterations:,} iterations, {s.repeats:,} times. The "
+                f"limits are {MAX_ITERATIONS:,} iterations, and {MAX_POINTS:,} over all repeats. "
                 "Lower iterations, epochs or repeats."
             )
         if s.seeds[-1] >= 2**32:

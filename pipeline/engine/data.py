@@ -20,6 +20,8 @@ class StoredData:
     digest: str
     test_digest: str
     """Runs can be compared where this is the same."""
+    recipe: str
+    """All but the seed that its rows follow from, as far as that is known."""
     schema: Schema
     notes: list[str]
 
@@ -33,11 +35,9 @@ def read_rows(folder: Path, split: str) -> Rows:
 
 def load(data: Component[Loader], seed: int, context: Context) -> Dataset:
     """`seed` serves only data whose own seed is null."""
-    workspace = context.workspace
-    given: dict[str, object] = {key: workspace.locate(file) for key, file in data.files.items()}
-    given |= {"seed": seed} if data.options.get("seed", 0) is None else {}
+    given = {"seed": seed} if data.options.get("seed", 0) is None else {}
     try:
-        return data.part.load(workspace.downloads, **given)
+        return data.part.load(context.workspace.downloads, **given)
     except Exception as error:
         if data.part.repeatable or stops_all_writing(error):
             raise
@@ -49,8 +49,13 @@ def key_of(data: Component[Loader], seed: int, context: Context) -> tuple[str, D
     if not data.part.repeatable:
         loaded = load(data, seed, context)
         return digests.of(_about(loaded)), loaded
-    files = {key: digests.of_file(context.workspace.locate(f)) for key, f in data.files.items()}
-    return digests.of(data.digest, seed, files, context.code_digest("engine.data")), None
+    return digests.of(
+        data.digest, seed, _contents(data, context), context.code_digest("engine.data")
+    ), None
+
+
+def _contents(data: Component[Loader], context: Context) -> list[str]:
+    return [digests.of_file(context.workspace.locate(file)) for file in data.files.values()]
 
 
 def download(
@@ -63,7 +68,9 @@ def download(
         splits = {"train.npz": vars(loaded.train), "test.npz": vars(loaded.test)}
         folders.write(folder, {**splits, "about.json": folders.as_json(_about(loaded))})
     about = folders.read_json(folder / "about.json")
-    return StoredData(folder, **about | {"schema": Schema(**about["schema"])})
+    follows = data.options.get("seed", 0) is None
+    recipe = digests.of(data.digest, _contents(data, context))[:12] if follows else ""
+    return StoredData(folder, recipe=recipe, **about | {"schema": Schema(**about["schema"])})
 
 
 def _about(data: Dataset) -> dict[str, object]:

@@ -45,7 +45,7 @@ def has_plugin_sweeper(how: DictConfig) -> bool:
 
 
 def checked(composed: list[Composed], context: Context) -> list[Job]:
-    return [check(c.raw, c.typed, context.workspace, context.codebase) for c in composed]
+    return [check(c.raw, c.typed, context.codebase) for c in composed]
 
 
 def check_apart(jobs: list[Job], swept: list[str], searching: bool) -> None:

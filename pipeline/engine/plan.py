@@ -13,7 +13,7 @@ from pipeline.engine.candidate import Candidate
 from pipeline.engine.context import Context
 from pipeline.engine.runs import Extras, Run, spell
 from pipeline.engine.source import Sources
-from pipeline.errors import PocketlineError
+from pipeline.errors import PocketlineError, suggest
 from pipeline.storage import digests
 from pipeline.tasks.pairs import Pair, resolve_pairs
 
@@ -36,16 +36,22 @@ def prepare(jobs: list[Job], sources: Sources, context: Context) -> None:
 
 def plan(jobs: list[Job], sources: Sources, context: Context) -> list[Batch]:
     contests: dict[str, tuple[Job, dict[str, tuple[Settings, Pair | None]]]] = {}
-    asked = 0
+    asked, keys = 0, set[str]()
     for job in jobs:
         _refuse_large(job, job.size)
         select, same = job.config.select, digests.of(job.config.model_dump(include=_WISHES))
         for settings, pair in _grid(job, sources, context, asked):
             flat, asked = settings.flat_as_asked, asked + 1
+            keys |= flat.keys()
             fixed = {key: value for key, value in flat.items() if not competes(key, select)}
             parts = [c.digest for k, c in settings.components.items() if not _opens(k, select)]
             _, entrants = contests.setdefault(digests.of(fixed, parts, select, same), (job, {}))
             entrants.setdefault(digests.of(flat), (settings, pair))
+    for key in {key for job in jobs for key in job.config.select}:
+        if not any(competes(known, [key]) for known in keys):  # every candidate would be tested
+            raise PocketlineError(
+                f"select names {key}, which is no setting here. {suggest(key, sorted(keys))}"
+            )
     if len(contests) > MAX_RUNS:
         raise _too_many(len(contests), "runs", MAX_RUNS)
 

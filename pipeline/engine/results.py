@@ -127,7 +127,9 @@ def _tags(f: Finished) -> dict[str, str]:
         "command": run.command,
         "data_digest": c.source.data.digest,
         "test_digest": c.source.data.test_digest,
-        "code_digest": digests.of([code.digest for code in c.code.values()]),
+        "code_digest": digests.of(
+            sorted({code.digest for each in run.candidates for code in each.code.values()})
+        ),
         "versions": ", ".join(f"{name} {version}" for name, version in c.versions.items()),
         "error_measure": "classification" if c.classes else "squared",
     }
@@ -137,6 +139,9 @@ def _tags(f: Finished) -> dict[str, str]:
         tags["most_confused"] = spell_confused(f.answers, c.classes)
     if c.settings.repeats > len(f.seeds["seed"]):
         tags["repeats"] = "every seed gave the same result, so it counts as one"
+    if c.settings.data_follows_seed:
+        kind = "drawn" if c.settings.data.part.synthetic else "split"
+        tags["data_by_seed"] = f"{kind} {c.source.data.recipe}"
     if run.competing:
         tags["selected"] = f.contest.verdict(spell)
     if run.select:

@@ -1,4 +1,4 @@
-"""One run: the candidates that it is chosen from, most often just one, and the names that follow."""
+"""One run: the candidates that it is chosen from, most often just one, and its names."""
 
 import re
 import shlex
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from pipeline.config.job import Tracking
+from pipeline.config.targets import TARGET
 from pipeline.engine.candidate import Candidate
 from pipeline.storage import digests
 from pipeline.storage.folders import slug
@@ -66,10 +67,15 @@ class Run:
     def command(self) -> str:
         """The command that repeats this run."""
         parts = {k: c for each in self.candidates for k, c in each.settings.components.items()}
-        words = []
+        words: list[str] = []
         for key, values in self.grid.items():
             if values == [None] and key in (*_ONLY_IF_SET, "seed", "iterations"):
                 continue
+            homes = {c.chosen_by for start, c in parts.items() if start.partition(".")[0] == key}
+            if len(values) == 1 and any(homes):
+                words += homes
+            if key.endswith(TARGET) or (len(values) == 1 and any(homes)):
+                continue  # which code a name stands for is for conf/ to say
             path, _, option = key.rpartition(".")
             part = next((c for start, c in parts.items() if key.startswith(f"{start}.")), None)
             # A user's YAML need not list every option.

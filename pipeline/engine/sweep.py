@@ -46,7 +46,7 @@ class Sweep:
 
 
 def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sweep:
-    """Run `jobs` up to the context's last stage. `part_of` names a sweep that has other jobs too."""
+    """Run `jobs` up to the context's last stage. `part_of` names a sweep with other jobs too."""
     dry_run = any(job.config.dry_run for job in jobs)
     sources = Sources(context, force=not dry_run and any(job.config.force for job in jobs))
     # BLAS's own threads would make sums depend on the core count, and fight with ours.

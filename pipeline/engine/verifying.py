@@ -48,7 +48,9 @@ def verify(records: list[Record], workspace: Workspace) -> Iterator[Verdict]:
             except PocketlineError as error:
                 yield Verdict(record, explain(error), [], computed=False)
             else:
-                again = sweep.results[0]
+                again = next(
+                    (r for r in sweep.results if r.params == record.params), sweep.results[0]
+                )
                 yield Verdict(record, _numbers(record, again), list(_causes(record, again)))
 
 
@@ -100,6 +102,9 @@ def _causes(record: Record, again: Result) -> Iterator[str]:
         after = folders.read_json(again.folder / RECORD)["code"]
         parts = [part for part, digest in before.items() if after.get(part) != digest]
         yield f"the code ({', '.join(parts)})" if parts else "the code"
+    before, after = record.settings, again.record.settings
+    if changed := [f"{key}={value}" for key, value in after.items() if before.get(key) != value]:
+        yield f"conf/ ({', '.join(changed)})"
     old, new = (set(tags.get("versions", "").split(", ")) - {""} for tags in (then, now))
     if old and old != new:
         yield f"versions ({', '.join(sorted(old - new))} → {', '.join(sorted(new - old))})"

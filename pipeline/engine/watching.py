@@ -1,4 +1,4 @@
-"""Watching runs while they are computed: how long each takes, how far it is, and its E_in so far."""
+"""Runs while they are computed: how long each takes, how far it is, and its E_in so far."""
 
 import threading
 import time
@@ -87,7 +87,7 @@ def _e_in(candidate: Candidate, errors: Errors) -> tuple[int, float] | None:
 
 
 class Watcher:
-    """A thread that moves the terminal's bar, and hands on news of the runs that are taking long."""
+    """A thread that moves the terminal's bar, and hands on news of the runs that take long."""
 
     def __init__(self, tell: Callable[[News], None]) -> None:
         self._tell, self._stop = tell, threading.Event()

@@ -27,6 +27,8 @@ class Classes:
     voting: Voting
     budget: Budget
     seed: int
+    names: tuple[str, ...] = ()
+    """The classes as the data has them, if they have names."""
 
     def binary_problems(self) -> list[Points]:
         """One for each pair of classes, the first +1, or one for each class against the rest."""

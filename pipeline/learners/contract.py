@@ -1,12 +1,11 @@
 """What a `model` is to the rest of Pocketline, and the four ways to write one.
 
-| Written as | Becomes |
-|---|---|
-| a rule; see `rules.py` | `Linear` |
-| a function `(problem, *, options) -> History`, called `learn` in a module of this folder | `Linear` |
-| a module with `fit(classes, *, options) -> Arrays` and `restore(arrays)`, as `svm.py` | `Nonlinear` |
-| a scikit-learn classifier or regressor | `Nonlinear` |
+- A rule; see `rules.py`.
+- A function `(problem, *, options) -> History`, called `learn` in a module of this folder.
+- A module with `fit(classes, *, options) -> Arrays` and `restore(arrays)`, as `svm.py` is.
+- A scikit-learn classifier or regressor.
 
+The first two are `Linear`, and the others `Nonlinear`.
 A function's module makes its declarations: each field of `Learner`, in capitals if it is a flag.
 """
 
@@ -26,6 +25,7 @@ from pipeline.learners.averaged import average
 from pipeline.learners.classes import Classes
 from pipeline.learners.history import History, Walk
 from pipeline.learners.pocket import pocket
+from pipeline.learners.points import Points
 from pipeline.learners.problem import Problem
 from pipeline.learners.rules import Probability, Rule
 from pipeline.learners.walking import Init, Pick, Tolerance, walk
@@ -125,13 +125,23 @@ def learner(written: object, options: Options) -> Linear | Nonlinear:
     module = written if isinstance(written, ModuleType) else sys.modules[function.__module__]
     if function is not vars(module).get("fit") or "restore" not in vars(module):
         learn = partial(_learn, function, options)
-        return as_declared(Linear(learn=learn, seeded=seeded), module, "learn")
+        return as_declared(
+            Linear(learn=learn, seeded=seeded), module, "learn", *_not_declarations(module)
+        )
 
     def fit(classes: Classes) -> Fitted:
         arrays = function(classes, **options)
         return Fitted(module.restore(arrays), lambda: arrays)
 
     return as_declared(Nonlinear(fit=fit, restore=module.restore), module, "fit")
+
+
+def _not_declarations(module: ModuleType) -> list[str]:
+    """A user's module may well have a `device` or a `check` of its own."""
+    check = vars(module).get("check")
+    return ["device"] + ["check"] * (
+        not callable(check) or "rows" not in inspect.signature(check).parameters
+    )
 
 
 def _entry(written: object) -> Callable:
@@ -155,6 +165,13 @@ def _follow(
 
 
 def _learn(function: Callable[..., object], options: Options, problem: Problem) -> History:
+    if not function.__module__.startswith(
+        "pipeline."
+    ):  # the batch's other learners share its labels
+        points = problem.points
+        problem = Problem(
+            Points(points.pool, points.members, points.y.copy()), problem.iterations, problem.seed
+        )
     history = function(problem, **options)
     if not isinstance(history, History):
         raise PocketlineError(

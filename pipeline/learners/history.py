@@ -50,7 +50,7 @@ class History(ABC):
         return next(self.replay(train, np.minimum(steps, self.iterations), len(steps)))
 
     def curve(self, train: Points, scored: Points) -> np.ndarray:
-        """The mistakes on `scored` at every iteration from 0, counted only where they can change."""
+        """The mistakes on `scored` at every iteration from 0, counted where they can change."""
         changes, n = self.changes, len(scored)
         blocks: list[np.ndarray] = []
 
@@ -147,7 +147,7 @@ class Walk(History):
         return np.concatenate([[True], self.used >= 0]).nonzero()[0]
 
     def held_from(self, train: Points, kept: np.ndarray, since: np.ndarray | None = None) -> Steps:
-        """Only the weights of the iterations `kept`, each held from then, or `since` a later one."""
+        """Only the weights of the iterations `kept`, held from then, or `since` later ones."""
         weights, changes = self.weights_at(train, kept), kept if since is None else since
         return Steps(weights, changes, self.iterations, self.converged, self.updates)
 

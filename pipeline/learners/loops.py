@@ -1,4 +1,4 @@
-"""The loops that a rule is compiled into. `compiling.py` copies them for each rule, with `_rule`."""
+"""The loops that a rule is compiled into. `compiling.py` makes a copy for each rule."""
 
 from math import isfinite
 
@@ -70,6 +70,15 @@ def scan(w: np.ndarray, rows: Rows, t: int, options: tuple, pick: int, found: np
     return count
 
 
+@njit(inline="always")
+def all_right(w: np.ndarray, rows: Rows) -> bool:
+    X, members, y, _ = rows
+    for i in range(len(y)):  # noqa: SIM110  (Numba has no generators here)
+        if y[i] * dot(w, X, members[i]) <= 0:
+            return False
+    return True
+
+
 def anywhere(
     w: np.ndarray, rows: Rows, options: tuple, pick: int, timeless: bool, tolerance: float,
     seed: int, record: Record,
@@ -96,7 +105,10 @@ def anywhere(
             if draws == n:
                 mistakes = scan(w, rows, t, options, pick, scratch)
                 if mistakes == 0:
-                    return t, True
+                    if timeless or all_right(w, rows):
+                        return t, True
+                    step, keep = 0.0, 1.0  # it may only be warming up
+                    break
                 state, k = _draw(state, mistakes)
                 i = scratch[k]
             elif pick <= ANY:
@@ -131,7 +143,8 @@ def anywhere(
                 before[j] = w[j]
             if moved < tolerance**2:
                 return t + 1, True
-    if (timeless or pick == MISTAKE) and not scan(w, rows, len(used), options, pick, scratch[:1]):
+    may_rest = timeless or (pick == MISTAKE and all_right(w, rows))
+    if may_rest and not scan(w, rows, len(used), options, pick, scratch[:1]):
         return last_update, True
     return len(used), False
 
@@ -150,7 +163,7 @@ def in_plane(
     w: np.ndarray, plane: np.ndarray, options: tuple, seed: int,
     record: Record, errors: np.ndarray, counts: np.ndarray,
 ) -> tuple[int, bool]:  # fmt: skip
-    """`anywhere` for two features and pick=mistake. One vectorised pass also counts the errors."""
+    """`anywhere` for two features, pick=mistake and a timeless rule. It counts the errors too."""
     used, steps, keeps, place = record
     a, b, c, state = w[0], w[1], w[2], np.uint64(seed)
     for t in range(len(used) + 1):

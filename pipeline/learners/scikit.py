@@ -1,6 +1,7 @@
 """A scikit-learn classifier or regressor as a learner. It deals with many classes its own way."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -33,26 +34,36 @@ def classifies(estimator: Estimator) -> bool:
 
 
 def fit(template: Estimator, problem: Classes) -> Fitted:
-    estimator = fitted.fit_seeded(template, problem.X[:, 1:], problem.labels, problem.seed)
-    apply = partial(by_blocks, partial(_signals, estimator, problem.count))
-    return Fitted(apply, lambda: fitted.dump(estimator) | {"classes": np.array(problem.count)})
+    """It gets the data's own labels, which an option such as `class_weight` may speak of."""
+    names = np.array(problem.names or range(problem.count))
+    with suppress(ValueError, OverflowError):
+        names = names.astype(int) if (names.astype(int).astype(str) == names).all() else names
+    y = names[problem.labels] if problem.count else problem.labels.copy()
+    estimator = fitted.fit_seeded(template, problem.X[:, 1:].copy(), y, problem.seed)
+    apply = partial(by_blocks, partial(_signals, estimator, names))
+    return Fitted(apply, lambda: fitted.dump(estimator) | {"classes": names})
 
 
 def restore(template: Estimator, arrays: Arrays) -> Callable[[np.ndarray], np.ndarray]:
     estimator = fitted.load(arrays, template)
-    return partial(by_blocks, partial(_signals, estimator, int(arrays["classes"])))
+    return partial(by_blocks, partial(_signals, estimator, arrays["classes"]))
 
 
-def _signals(estimator: object, count: int, X: np.ndarray) -> np.ndarray:
-    """Its scores, with its own answer first among them, so that it breaks ties as it always does."""
-    answers = estimator.predict(X[:, 1:])  # type: ignore[attr-defined]
-    if not count:
-        return np.reshape(answers, (-1, 1))
-    scores, known = np.zeros((len(X), count)), getattr(estimator, "classes_", np.arange(count))
+def _signals(estimator: Estimator, names: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Its scores, with its own answer first among them, so that it breaks its own ties."""
+    said = estimator.predict(X[:, 1:].copy())
+    if not len(names):
+        return np.reshape(said, (-1, 1))
+
+    def positions(labels: np.ndarray) -> np.ndarray:
+        return (np.asarray(labels)[:, None] == names).argmax(axis=1)
+
+    answers, known = positions(said), positions(getattr(estimator, "classes_", np.sort(names)))
     score = getattr(estimator, "decision_function", None) or getattr(
         estimator, "predict_proba", None
     )
-    values = score(X[:, 1:]) if score else np.eye(count)[answers][:, known]
+    scores = np.zeros((len(X), len(names)))
+    values = score(X[:, 1:].copy()) if score else np.eye(len(names))[answers][:, known]
     if values.ndim == 1:
         values = np.column_stack([-values, values]) / 2
     if values.shape[1] == len(known):

@@ -43,7 +43,7 @@ def fit(
     if kernel == "gaussian":
         width = width or gamma / (X.shape[1] * float(X.var(dtype=float)) or 1.0)
     shape = {"gamma": width or 1.0, "degree": degree, "coef0": float(kernel == "poly")}
-    # The Gaussian keeps libsvm's own tolerance. The others can miss the optimum by an error with it.
+    # The Gaussian keeps libsvm's own tolerance. With it, the others can be an error out.
     solver = {"cache_size": 500, "tol": 1e-3 if kernel == "gaussian" else 1e-5}
     machine = partial(SVC, C=C, kernel=kernel.replace("gaussian", "rbf"), **shape, **solver)
     binary = problem.binary_problems()

@@ -50,7 +50,7 @@ def _walk(
     place, mistakes = np.zeros(2, np.int64), np.empty(budget + 1, np.int32)
     record = used, steps, keeps, place
     plain = (p.width, pick, tolerance) == (kernels.PLANE, "mistake", 0)
-    in_plane = plain and _has_no_margin(rule, options)
+    in_plane = plain and not rule.reads[1] and _has_no_margin(rule, options)
 
     def until(t: int, converged: bool) -> Walk:
         updates = np.count_nonzero(used[:t] >= 0)

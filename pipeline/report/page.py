@@ -62,7 +62,8 @@ def render(boards: list[Leaderboard], scope: str) -> str:
 
 def _section(board: Leaderboard, allowance: int) -> Section:
     group, leading = board.group, _leading(board)
-    errors = [setup.values() for setup in leading]
+    most = max(len(setup.by_pair) for setup in group.setups)
+    errors = [setup.values() for setup in group.setups if len(setup.by_pair) == most]
     pairs = sorted(
         {pair for setup in group.setups for pair in setup.by_pair},
         key=lambda pair: (-mean([e[pair] for e in errors if pair in e] or [0]), pair),
@@ -148,17 +149,16 @@ def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
     run = min(setup.by_pair[pair], key=lambda run: run.seeds[0])
     seeds = sum(len(run.seeds) for run in setup.by_pair[pair])
     one = f", seed {run.seeds[0]} alone, of {seeds:,}" * (seeds > 1)
-    names = {"confusion": one, "misclassified": one} if pair == "all" else {}
-    names |= {"boundary": one, "fit": one, "errors": one * (len(setup.by_pair[pair]) > 1)}
-    names |= {"selection": ""} if "selected" in run.tags else {}
-    for name, whose in names.items():
-        if (name == "fit") == (run.tags.get("error_measure") == "squared") or name == "selection":
-            if file := run.file(f"{name}.png"):
-                confused = f". Most confused: {run.tags.get('most_confused')}" * (
-                    name == "confusion"
-                )
-                with Image.open(file) as picture:
-                    yield Figure(_inline(picture), f"{setup.label}{whose}: {name}{confused}")
+    if run.tags.get("error_measure") == "squared":
+        names = {"fit": one}
+    else:
+        names = {"confusion": one, "misclassified": one} if pair == "all" else {}
+        names |= {"boundary": one, "errors": one * (len(setup.by_pair[pair]) > 1)}
+    for name, whose in (names | ({"selection": ""} if "selected" in run.tags else {})).items():
+        if file := run.file(f"{name}.png"):
+            confused = f". Most confused: {run.tags.get('most_confused')}" * (name == "confusion")
+            with Image.open(file) as picture:
+                yield Figure(_inline(picture), f"{setup.label}{whose}: {name}{confused}")
 
 
 def _heat_map(setup: Setup) -> HeatMap | None:

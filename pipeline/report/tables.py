@@ -78,6 +78,11 @@ def _remarks(board: Leaderboard) -> list[str]:
         unit = ", in points" * board.group.rates
         holm = f", with Holm's correction for {tests} tests" * (tests > 1)
         remarks.append(f"The difference is in E_out{unit}. p is from a paired test{holm}.")
+    judged = [s.setup for s in standings if s.verdict in ("better", "worse")]
+    if judged and any(setup.is_one_seed for setup in (board.baseline, *judged)):
+        remarks.append(
+            "A learner with one seed is judged as it fell; repeats=10 counts its luck too."
+        )
     return remarks
 
 

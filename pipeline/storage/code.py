@@ -96,8 +96,7 @@ class Codebase:
 
     def _own_imports(self, file: SourceFile) -> list[str]:
         """Importing a module runs it, whether or not anything in it is used."""
-        names = [name for names in _parse(file).imports.values() for name in names]
-        files = (self._split(name)[0] for name in sorted(names))
+        files = (self._split(name)[0] for name in sorted(_parse(file).loads))
         return [f.module for f in files if f and not f.path.is_relative_to(PACKAGE)]
 
     def _in_import_order(self, files: Iterable[SourceFile]) -> tuple[SourceFile, ...]:

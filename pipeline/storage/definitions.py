@@ -35,6 +35,8 @@ class Module:
     statements: list[Statement]
     imports: dict[str, set[str]]
     """What each imported name stands for, wherever it is imported. "*" lists whole modules."""
+    loads: frozenset[str]
+    """The modules that its imports run, or names in them."""
 
 
 @lru_cache(maxsize=512)
@@ -42,12 +44,29 @@ def parse(source: bytes, file: str, package: str) -> Module:
     body = ast.parse(source, file).body
     imports: dict[str, set[str]] = {}
     _find_imports(body, package, imports)
+    run = [n for n in body if not isinstance(n, _IMPORTS) and not _is_prose(n) and not _is_unrun(n)]
+    variables = {name for n in run if not isinstance(n, _DEFINITIONS) for name in _binds(n)}
+    functions = {node.name for node in run if isinstance(node, ast.FunctionDef)}
     statements = [
-        Statement(node, frozenset(_binds(node) - imports.keys() if _is_ours(node) else ()))
-        for node in body
-        if not isinstance(node, _IMPORTS) and not _is_prose(node) and not _is_unrun(node)
+        Statement(node, _concerns(node, variables, functions).difference(imports)) for node in run
     ]
-    return Module(statements, imports)
+    loads = imports.pop("", set()).union(*imports.values())
+    return Module(statements, imports, frozenset(loads))
+
+
+def _concerns(node: ast.stmt, variables: set[str], functions: set[str]) -> frozenset[str]:
+    """The names that it binds or may change. None, if it may change any."""
+    if not _is_ours(node):
+        return frozenset()
+    names = _binds(node)
+    for call in [] if isinstance(node, _DEFINITIONS) else ast.walk(node):
+        if isinstance(call, ast.Call):
+            callee = _dotted(call.func).split(".")
+            if callee[0] in functions or ("random" in callee and callee[-1] != "default_rng"):
+                return frozenset()
+            given = [_dotted(value) for value in (*call.args, *(k.value for k in call.keywords))]
+            names |= variables & {callee[0], *given}  # as `fit` changes an estimator
+    return frozenset(names)
 
 
 def _find_imports(nodes: list[ast.stmt], package: str, found: dict[str, set[str]]) -> None:
@@ -55,7 +74,10 @@ def _find_imports(nodes: list[ast.stmt], package: str, found: dict[str, set[str]
         if isinstance(node, ast.Import):
             for alias in node.names:
                 top = alias.name.partition(".")[0]
-                found.setdefault(alias.asname or top, set()).add(alias.asname and alias.name or top)
+                found.setdefault("", set()).add(alias.name)
+                found.setdefault(alias.asname or top, set()).add(
+                    (alias.asname and alias.name) or top
+                )
         elif isinstance(node, ast.ImportFrom):
             above = package.rsplit(".", node.level - 1)[0] if node.level else ""
             origin = ".".join(filter(None, [above, node.module]))

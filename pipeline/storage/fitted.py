@@ -20,9 +20,11 @@ class Fitted:
 
 
 class Estimator(Protocol):
-    """The part of scikit-learn's interface that all its estimators have."""
+    """scikit-learn's interface. A model has `predict`, and a transformer `transform`."""
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> object: ...
+    def predict(self, X: np.ndarray) -> np.ndarray: ...
+    def transform(self, X: np.ndarray) -> np.ndarray: ...
     def get_params(self) -> dict[str, object]: ...
     def set_params(self, **params: object) -> object: ...
 
@@ -54,6 +56,7 @@ def load(arrays: Arrays, template: Estimator) -> Estimator:
 
     parts = [p if isroutine(p) else type(p) for p in (template, *template.get_params().values())]
     declared = {f"{part.__module__}.{part.__name__}" for part in parts}
+    declared.add("scipy._lib.array_api_compat.numpy._aliases.asarray")  # a spline keeps it
     libraries = {"sklearn", *(_library(part) for part in parts)} - {""}
 
     def is_trusted(name: str) -> bool:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T", bound="DataclassInstance")
 Options = Mapping[str, Any]
-"""Values from YAML. Each component's own signature gives their types, and they are checked by it."""
+"""Values from YAML. Each component's own signature gives their types, and checks them."""
 Parameters = dict[str, inspect.Parameter]
 
 

@@ -58,5 +58,5 @@ def metered(meter: Meter) -> Iterator[None]:
 def counting(steps: range, title: str) -> Iterator[int]:
     done = 0
     with metered(Meter(title, len(steps), lambda: done)):
-        for done in steps:  # noqa: UP028  (the meter reads it)
+        for done in steps:
             yield done

@@ -46,6 +46,11 @@ class Hypothesis:
         tolerance = 1e-4 * np.abs(np.nan_to_num(then)).max(axis=0) + 1e-6
         return now.shape == then.shape and np.allclose(now, then, 0, tolerance, equal_nan=True)
 
+    def answers(self, response: np.ndarray, then: np.ndarray) -> bool:
+        """Whether the learner's signals are those it gave `then`, but for a GPU's rounding."""
+        now = self.fitted.apply(np.nan_to_num(response))
+        return now.shape == then.shape and np.allclose(now, then, 0, 0.02 * np.abs(then).max())
+
     def _signals(self, X: np.ndarray) -> np.ndarray:
         return self.fitted.apply(self.preparation(self.features.of(X, self.schema, self.deskew)))
 

@@ -51,14 +51,18 @@ class Sampling:
     copies: int
     """The training rows stand this many times: the originals, then each distortion of them."""
     pair: Pair | None
-    count: int
-    """The number of classes; 0 for a real target."""
+    classes: tuple[str, ...]
+    """Empty for a real target."""
     voting: Voting
     size: int | None
     standardize: bool
     transform: Transform
     varies: bool
     """Whether the seed plays a part. If not, all seeds share one sample."""
+
+    @property
+    def count(self) -> int:
+        return len(self.classes)
 
     def __getitem__(self, seed: int) -> "Sample":
         return self._draw(seed) if self.varies else replace(self._shared, seed=seed, problems={})
@@ -155,7 +159,9 @@ class Sample:
 
     def classes(self, budget: Budget) -> Classes:
         count, voting = self.sampling.count, self.sampling.voting
-        return Classes(self.train.X, self.train.labels, count, voting, budget, self.seed)
+        return Classes(
+            self.train.X, self.train.labels, count, voting, budget, self.seed, self.sampling.classes
+        )
 
 
 def _take(X: np.ndarray, rows: np.ndarray) -> np.ndarray:

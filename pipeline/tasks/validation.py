@@ -31,7 +31,7 @@ def assign(labels: np.ndarray, stratified: bool, folds: Folds, seed: int) -> np.
 def validate(
     sample: Sample, trainings: list[Training], folds: Folds
 ) -> list[np.ndarray | Exception]:
-    """Each training's error at each of its budgets: over the folds, or else on the validation rows."""
+    """Each training's error at each of its budgets: over the folds, or on the validation rows."""
     sampling, hints = sample.sampling, Hints()
     failures: dict[Training, Exception] = {}
 

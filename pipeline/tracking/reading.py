@@ -42,9 +42,13 @@ class Reader:
                 )  # fmt: skip
         return sorted(records, key=lambda record: -record.asked)
 
-    def current(self, experiment: str | None, condition: str) -> list[Record]:
-        """Those that no newer code has repeated. There is at least one."""
-        if not (records := current(self.runs(experiment, condition))):
+    def current(self, experiment: str | None, condition: str, some: bool = True) -> list[Record]:
+        """Those that no newer code has repeated, whether or not the newer match too."""
+        records = current(self.runs(experiment))
+        if condition:
+            matching = {record.run_id for record in self.runs(experiment, condition)}
+            records = [record for record in records if record.run_id in matching]
+        if some and not records:
             raise PocketlineError("No finished run matches. Widen --filter or --experiment.")
         return records
 

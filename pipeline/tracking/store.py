@@ -113,8 +113,8 @@ class Store:
                 if error.error_code != "INVALID_PARAMETER_VALUE":
                     raise
                 raise PocketlineError(
-                    f"it takes no experiment called {name!r} ({error.message[:200]}). Choose another "
-                    "with tracking.experiment=NAME; Databricks wants /Users/YOUR_LOGIN/NAME."
+                    f"it takes no experiment called {name!r} ({error.message[:200]}). Choose "
+                    "another with tracking.experiment=NAME; Databricks wants /Users/YOU/NAME."
                 ) from error
 
     def experiments(self) -> list[Experiment]:

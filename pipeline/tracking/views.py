@@ -1,4 +1,4 @@
-"""Saved views of MLflow's UI: one command's runs, with the columns and charts that they call for."""
+"""Saved views of MLflow's UI: one command's runs, with columns and charts to suit them."""
 
 import json
 from collections.abc import Iterator

@@ -90,14 +90,18 @@ def _of_transformer(template: Estimator) -> Transform:
         raise PocketlineError(f"{type(template).__name__} has no `transform`. Name a transformer.")
 
     def wrap(estimator: Estimator) -> Fitted:
-        apply = estimator.transform  # type: ignore[attr-defined]
+        def arrays() -> Arrays:
+            fitted.load(stored := fitted.dump(estimator), template)  # or fail now, not in `predict`
+            return stored
+
         return Fitted(
-            lambda X: as_matrix(apply(X.copy()), len(X), "The transform"),
-            lambda: fitted.dump(estimator),
+            lambda X: as_matrix(estimator.transform(X.copy()), len(X), "The transform"), arrays
         )
 
     return Transform(
-        fit=lambda X, labels, seed: wrap(fitted.fit_seeded(template, X.copy(), labels, seed)),
+        fit=lambda X, labels, seed: wrap(
+            fitted.fit_seeded(template, X.copy(), labels.copy(), seed)
+        ),
         restore=lambda arrays: wrap(fitted.load(arrays, template)),
         random=bool(fitted.open_seeds(template)),
     )

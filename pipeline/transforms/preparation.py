@@ -56,7 +56,7 @@ class Preparation:
             return Z
         if np.isnan(Z).any() and not np.isinf(Z).any():
             raise PocketlineError(
-                "Some features are NaN. Make your features or transform give a number for every row."
+                "Some features are NaN. Make your own function give numbers for every row."
             )
         raise PocketlineError(
             "The features are too large to multiply without overflow. "
