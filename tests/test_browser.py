@@ -54,7 +54,7 @@ def keep(page, name):
 
 
 def scroll_to(page, locator):
-    page.mouse.move(232, 600)
+    page.mouse.move(736, 500)
     for _ in range(60):
         if locator.count() and locator.bounding_box()["y"] + locator.bounding_box()["height"] < 770:
             return expect(locator).to_be_in_viewport(ratio=0.95)

@@ -51,7 +51,8 @@ def f1(y, signal):
     "conf/transform/centred.yaml": "name: centred\n_target_: ours.centred\n",
     "conf/transform/pca.yaml": "name: pca\n_target_: sklearn.decomposition.PCA\nn_components: 5\n",
     "conf/data/saved.yaml": "name: saved\n_target_: ours.saved\nfile: rows.txt\n",
-    "conf/model/knn.yaml": "knn:\n  _target_: sklearn.neighbors.KNeighborsClassifier\n  n_neighbors: 2\n"
+    "conf/model/knn.yaml": "knn:\n  _target_: sklearn.neighbors.KNeighborsClassifier\n"
+    "  n_neighbors: 2\n"
     "",
     "conf/model/near.yaml": "near:\n  _target_: sklearn.neighbors.KNeighborsRegressor\n",
     "conf/model/forest.yaml": "forest:\n  _target_: sklearn.ensemble.RandomForestClassifier\n"

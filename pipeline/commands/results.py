@@ -113,9 +113,9 @@ def _results(results: list[Result]) -> None:
     shown = results[:MOST_ROWS]
     rows = [_cells(result) for result in shown]
     titles = dict.fromkeys(title for row in rows for title in row)
-    header = sorted(
-        titles, key=lambda title: (title != "run", not title.startswith(("E_cv", "E_val")))
-    )
+    first = ("run", "E_cv", "E_val", "E_in", "E_out")
+    header = [t for start in first for t in titles if t.startswith(start)]
+    header += [title for title in titles if title not in header]
     spare = ("VC bound", "95% interval", "iterations")
     terminal.table(header, [[row.get(title, "") for title in header] for row in rows], spare)
     if len(results) > MOST_ROWS:

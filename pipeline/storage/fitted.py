@@ -57,7 +57,7 @@ def load(arrays: Arrays, template: Estimator) -> Estimator:
     parts = [p if isroutine(p) else type(p) for p in (template, *template.get_params().values())]
     declared = {f"{part.__module__}.{part.__name__}" for part in parts}
     declared.add("scipy._lib.array_api_compat.numpy._aliases.asarray")  # a spline keeps it
-    libraries = {"sklearn", *(_library(part) for part in parts)} - {""}
+    libraries = {"sklearn", "scipy", *(_library(part) for part in parts)} - {""}
 
     def is_trusted(name: str) -> bool:
         module, _, inner = name.rpartition(".")
