@@ -55,11 +55,12 @@ def keep(page, name):
 
 def scroll_to(page, locator):
     page.mouse.move(736, 500)
-    for _ in range(60):
+    for _ in range(40):
         if locator.count() and locator.bounding_box()["y"] + locator.bounding_box()["height"] < 770:
             return expect(locator).to_be_in_viewport(ratio=0.95)
         page.mouse.wheel(0, 60)
         page.wait_for_timeout(150)
+    keep(page, "lost")
     pytest.fail("it never came into view")
 
 
@@ -92,7 +93,7 @@ def test_one_link_opens_on_the_last_commands_table_curves_and_boundaries(project
         assert left["y"] == right["y"] and left["width"] == right["width"] > 400
         keep(page, "mlflow_boundaries")
 
-        scroll_to(page, slider := page.get_by_role("slider").nth(1))
+        scroll_to(page, slider := page.get_by_role("slider", disabled=False).last)
         with page.expect_response(re.compile(r"replay(%2B|\+)step(%2B|\+)0")) as first_frame:
             slider.hover()
             page.mouse.down()

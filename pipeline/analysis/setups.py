@@ -125,6 +125,7 @@ def groups_of(records: list[Record]) -> list[Group]:
             runs.append(record)
 
     found = [Group(sorted(setups.values(), key=_order)) for setups in groups.values()]
+    found.sort(key=lambda group: -sum(len(setup.runs) for setup in group.setups))
     for group in found:
         _name_setups(group)
     _name_groups(found)

@@ -115,7 +115,9 @@ def title(candidate: Candidate) -> str:
         (k for k in rest if (k, shown[k]) != ("repeats", "1")), key=lambda k: k[:4] == "data"
     )
     words = [f"{key.rpartition('.')[2]}={shown[key]}" for key in (*first, *rest) if key in shown]
-    return f"{candidate.name}\n{s.data.name}, {s.features.name}: {' '.join(words)}"
+    return f"{candidate.name}\n{s.data.name}, {s.features.name}: {' '.join(words)}".removesuffix(
+        ": "
+    )
 
 
 def covers(have: Extras, wanted: Extras) -> bool:

@@ -162,11 +162,11 @@ def _font(pixels: float, bold: bool = False) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(file, pixels, layout_engine=ImageFont.Layout.BASIC)
 
 
-def as_png(picture: Image.Image, compress_level: int = 1) -> bytes:
+def as_png(picture: Image.Image) -> bytes:
     """A plot has few colours, and with a palette it takes less time and a third of the space."""
     out, few = io.BytesIO(), picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
     few.putpalette([255 if level > 250 else level for level in few.getpalette() or []])
-    few.save(out, "png", compress_level=compress_level)
+    few.save(out, "png", compress_level=1)
     return out.getvalue()
 
 

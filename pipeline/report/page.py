@@ -19,6 +19,8 @@ from pipeline.report import tables
 from pipeline.report.tables import Table
 
 MOST_PICTURES = 240
+BYTES_A_PICTURE = 35_000
+"""Larger pictures make fewer, so that a page stays under 10 MB."""
 HARDEST = 10
 SIDE_BY_SIDE = 6
 """Setups in a table of pairs, or in one pair's pictures; and lines in one chart."""
@@ -56,7 +58,11 @@ def render(boards: list[Leaderboard], scope: str) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    sections = [_section(board, max(6, MOST_PICTURES // len(boards))) for board in boards]
+    sizes = [
+        len({pair for setup in board.group.setups for pair in setup.by_pair}) for board in boards
+    ]
+    shares = (max(8, MOST_PICTURES * size // sum(sizes)) for size in sizes)
+    sections = [*map(_section, boards, shares)]
     return environment.get_template("report.html").render(scope=scope, sections=sections)
 
 
@@ -69,12 +75,14 @@ def _section(board: Leaderboard, allowance: int) -> Section:
         key=lambda pair: (-mean([e[pair] for e in errors if pair in e] or [0]), pair),
     )
     pictures: dict[str, list[Figure]] = {}
+    each = min(SIDE_BY_SIDE, max(2, allowance // (2 * len(pairs))))
     for pair in pairs:
-        if sum(map(len, pictures.values())) < allowance:
+        size = sum(len(figure.source) for some in pictures.values() for figure in some)
+        if size < allowance * BYTES_A_PICTURE:
             having = [s for s in leading if pair in s.by_pair] or [
                 s for s in group.setups if pair in s.by_pair
             ]
-            pictures[pair] = [f for setup in having[:SIDE_BY_SIDE] for f in _pictures(setup, pair)]
+            pictures[pair] = [f for setup in having[:each] for f in _pictures(setup, pair)]
     return Section(
         title=group.title,
         settings=spelled(
@@ -142,7 +150,7 @@ def _charts(swept: sweeps.Swept, rates: bool) -> Iterator[Figure]:
             picture = studies.swept(
                 some, swept.values, (swept.key, metric), title, over + note, rates
             )
-            yield Figure(_inline(picture.image), f"{title}. {over}{note}")
+            yield Figure(_inline(as_png(picture.image)), f"{title}. {over}{note}")
 
 
 def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
@@ -158,7 +166,8 @@ def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
         if file := run.file(f"{name}.png"):
             confused = f". Most confused: {run.tags.get('most_confused')}" * (name == "confusion")
             with Image.open(file) as picture:
-                yield Figure(_inline(picture), f"{setup.label}{whose}: {name}{confused}")
+                png = file.read_bytes() if picture.mode == "P" else as_png(picture)
+            yield Figure(_inline(png), f"{setup.label}{whose}: {name}{confused}")
 
 
 def _heat_map(setup: Setup) -> HeatMap | None:
@@ -174,5 +183,5 @@ def _heat_map(setup: Setup) -> HeatMap | None:
     return HeatMap(setup.label, rows, columns, cells)
 
 
-def _inline(picture: Image.Image) -> str:
-    return "data:image/png;base64," + base64.b64encode(as_png(picture, 6)).decode()
+def _inline(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()

@@ -1,6 +1,7 @@
 """A leaderboard as cells, and those as Markdown, LaTeX or CSV. Users' text stays text."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from pipeline.analysis.leaderboard import Leaderboard, Standing
@@ -63,7 +64,7 @@ def table(board: Leaderboard) -> Table:
         if len(pairs) > 1
         else f", {pairs[0]}" * (pairs[0] not in ("all", "–"))
     )
-    title = f"{board.group.title}{subject}: against {board.baseline.label}"
+    title = f"{board.group.title}{subject}" + f": against {board.baseline.label}" * (len(rows) > 1)
     return Table(title, header, [[row[key] for key in header] for row in rows], _remarks(board))
 
 
@@ -71,9 +72,16 @@ def _remarks(board: Leaderboard) -> list[str]:
     remarks, standings = [], board.standings
     if alike := [s.setup.label for s in standings if s.verdict == "cannot tell apart"]:
         remarks.append(f"These data cannot tell {_some(alike)} apart from {board.baseline.label}.")
-    for s in [s for s in standings if s.trivial][:8]:
+    trivial = [s for s in standings if s.trivial]
+    for s in trivial[: 4 * (len(trivial) <= 4)]:
         where = f" on {_some(list(s.trivial))}" if s.trivial[0] != "all" else ""
         remarks.append(f"{s.setup.label} does no better than the commonest class{where}.")
+    if len(trivial) > 4:
+        pairs = [pair for pair, _ in Counter(p for s in trivial for p in s.trivial).most_common()]
+        remarks.append(
+            f"{len(trivial)} rows do no better than the commonest class on one or more of "
+            f"{_some(pairs)}; `compare --format csv` has each row's."
+        )
     if tests := sum(s.test is not None for s in standings):
         unit = ", in points" * board.group.rates
         holm = f", with Holm's correction for {tests} tests" * (tests > 1)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from mlflow.exceptions import MlflowException
 
@@ -37,7 +39,7 @@ class Reader:
                 records.append(
                     Record(
                         info.run_id, info.run_name, names[info.experiment_id], data.params,
-                        data.metrics, data.tags, when, partial(self.file, info.run_id),
+                        data.metrics, data.tags, when, partial(self.file, info.run_id, info.artifact_uri),
                     )
                 )  # fmt: skip
         return sorted(records, key=lambda record: -record.asked)
@@ -70,8 +72,11 @@ class Reader:
             )
         return found
 
-    def _download(self, run_id: str, name: str) -> Path | None:
-        """A copy that lasts as long as the reader."""
+    def _download(self, run_id: str, artifacts: str, name: str) -> Path | None:
+        """The file itself, if it is on this machine; else a copy that lasts as the reader does."""
+        if artifacts.startswith("file:") and not self.store.address.is_server:
+            file = Path(url2pathname(urlsplit(artifacts).path), name)
+            return file if file.is_file() else None
         (folder := self._scratch / run_id).mkdir(exist_ok=True)
         try:
             return Path(self.store.client.download_artifacts(run_id, name, str(folder)))
