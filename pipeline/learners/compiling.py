@@ -55,7 +55,7 @@ def _compile(rule: Rule) -> Loops:
     # The loops allocate nothing, and `_nrt=False` spares them Numba's reference counting.
     inner, outer = {"forceinline": True}, {"cache": True, "nogil": True}
     for loop, flags in (
-        (loops.move_at, inner), (loops.move_in_tile, inner), (loops.scan, {}),
+        (loops.move_at, inner), (loops.scan, {}), (loops.find_mistake, {}),
         (loops.anywhere, outer), (loops.in_plane, outer),
     ):  # fmt: skip
         copy = FunctionType(loop.__code__, scope)

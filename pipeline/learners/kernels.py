@@ -86,16 +86,30 @@ def replay(
     return W
 
 
+@njit(inline="always")
+def signal_in_tile(a: float, b: float, c: float, plane: np.ndarray, tile: int, i: int) -> float:
+    return a * plane[tile, 0, i] + b * plane[tile, 1, i] + c * plane[tile, 2, i]
+
+
+@njit(cache=True, _nrt=False)
+def count_tiles(a: float, b: float, c: float, plane: np.ndarray, counts: np.ndarray) -> int:
+    """The mistakes of w = (a, b, c): in each tile, and in all."""
+    total = 0
+    for tile in range(len(plane)):
+        count = 0
+        for i in range(plane.shape[2]):
+            count += signal_in_tile(a, b, c, plane, tile, i) <= 0
+        counts[tile] = count
+        total += count
+    return total
+
+
 @njit(cache=True, nogil=True)
 def count_in_plane(W: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """The mistakes of each row of W."""
-    counts = np.empty(len(W), np.int32)
+    counts, scratch = np.empty(len(W), np.int32), np.empty(len(plane), np.int64)
     for k in range(len(W)):
-        a, b, c, count = W[k, 0], W[k, 1], W[k, 2], 0
-        for tile in range(len(plane)):
-            for i in range(plane.shape[2]):
-                count += a * plane[tile, 0, i] + b * plane[tile, 1, i] + c * plane[tile, 2, i] <= 0
-        counts[k] = count
+        counts[k] = count_tiles(W[k, 0], W[k, 1], W[k, 2], plane, scratch)
     return counts
 
 

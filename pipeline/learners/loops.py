@@ -6,7 +6,15 @@ import numpy as np
 from numba import njit, types
 from numba.extending import overload
 
-from pipeline.learners.kernels import NARROW, TILE, dot, quick_dot, update
+from pipeline.learners.kernels import (
+    NARROW,
+    TILE,
+    count_tiles,
+    dot,
+    quick_dot,
+    signal_in_tile,
+    update,
+)
 
 MISTAKE, ANY, CYCLIC, SHUFFLE = range(4)
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -70,6 +78,21 @@ def scan(w: np.ndarray, rows: Rows, t: int, options: tuple, pick: int, found: np
     return count
 
 
+def find_mistake(
+    w: np.ndarray, rows: Rows, t: int, options: tuple, state: np.uint64, scratch: np.ndarray
+) -> tuple[np.uint64, int]:
+    """A random one, or -1. Drawing until one comes beats a scan, unless they are very rare."""
+    for _ in range(len(scratch)):
+        state, i = _draw(state, len(scratch))
+        if move_at(w, rows, i, t, options)[0] != 0:
+            return state, i
+    mistakes = scan(w, rows, t, options, MISTAKE, scratch)
+    if mistakes == 0:
+        return state, -1
+    state, k = _draw(state, mistakes)
+    return state, scratch[k]
+
+
 @njit(inline="always")
 def all_right(w: np.ndarray, rows: Rows) -> bool:
     X, members, y, _ = rows
@@ -93,31 +116,23 @@ def anywhere(
     updates = last_update = 0
     for t in range(len(used)):
         place[0] = t
-        if pick == SHUFFLE:
+        if pick == MISTAKE:
+            state, i = find_mistake(w, rows, t, options, state, scratch)
+            if i < 0 and (timeless or all_right(w, rows)):
+                return t, True
+            if i < 0:  # it may only be warming up
+                used[t] = -1
+                continue
+        elif pick == ANY:
+            state, i = _draw(state, n)
+        elif pick == CYCLIC:
+            i = turn
+        else:
             state, k = _draw(state, n - turn)
             order[turn], order[turn + k] = order[turn + k], order[turn]
             i = order[turn]
-        elif pick == CYCLIC:
-            i = turn
-        # For a mistake, drawing until one comes beats a scan, unless they are very rare.
-        draws = 0
-        while True:
-            if draws == n:
-                mistakes = scan(w, rows, t, options, pick, scratch)
-                if mistakes == 0:
-                    if timeless or all_right(w, rows):
-                        return t, True
-                    step, keep = 0.0, 1.0  # it may only be warming up
-                    break
-                state, k = _draw(state, mistakes)
-                i = scratch[k]
-            elif pick <= ANY:
-                state, i = _draw(state, n)
-            step, keep, kept = move_at(w, rows, i, t, options)
-            draws += 1
-            if step != 0 or pick != MISTAKE or draws > n:
-                break
 
+        step, keep, kept = move_at(w, rows, i, t, options)
         if step != 0 or keep != 1:
             update(w, X, members[i], step * y[i], keep)
             used[t], steps[updates] = i, step
@@ -149,50 +164,34 @@ def anywhere(
     return len(used), False
 
 
-def move_in_tile(
-    w: tuple[float, float, float], plane: np.ndarray, tile: int, i: int, t: int, options: tuple
-) -> tuple[bool, bool, tuple[float, float, bool]]:
-    """Whether a point is wrong, whether it is a mistake to the rule, and the rule's move."""
-    a, b, c = plane[tile, 0, i], plane[tile, 1, i], plane[tile, 2, i]
-    s = w[0] * a + w[1] * b + w[2] * c
-    move = _unpack(_rule(s, a * a + b * b + c * c, t, *options))
-    return s <= 0, (move[0] != 0) & (s == s), move  # a tile's filling is NaN
-
-
 def in_plane(
     w: np.ndarray, plane: np.ndarray, options: tuple, seed: int,
     record: Record, errors: np.ndarray, counts: np.ndarray,
 ) -> tuple[int, bool]:  # fmt: skip
-    """`anywhere` for two features, pick=mistake and a timeless rule. It counts the errors too."""
+    """`anywhere` for two features, where the mistakes are just the points that are wrong.
+
+    The vectorised pass that finds them counts the errors too.
+    """
     used, steps, keeps, place = record
     a, b, c, state = w[0], w[1], w[2], np.uint64(seed)
     for t in range(len(used) + 1):
-        wrong = mistakes = 0
-        for tile in range(len(plane)):
-            count = 0
-            for i in range(plane.shape[2]):
-                is_wrong, is_mistake, _ = move_in_tile((a, b, c), plane, tile, i, t, options)
-                wrong += is_wrong
-                count += is_mistake
-            counts[tile] = count
-            mistakes += count
-        errors[t], place[0] = wrong, t
-        if mistakes == 0 or t == len(used):
+        errors[t], place[0] = count_tiles(a, b, c, plane, counts), t
+        if errors[t] == 0 or t == len(used):
             break
-        state, k = _draw(state, mistakes)
+        state, k = _draw(state, errors[t])
         tile, i = 0, -1
         while k >= counts[tile]:
             k -= counts[tile]
             tile += 1
         while k >= 0:
             i += 1
-            k -= move_in_tile((a, b, c), plane, tile, i, t, options)[1]
-        step, keep, kept = move_in_tile((a, b, c), plane, tile, i, t, options)[2]
-        a = keep * a + step * plane[tile, 0, i]
-        b = keep * b + step * plane[tile, 1, i]
-        c = keep * c + step * plane[tile, 2, i]
+            k -= signal_in_tile(a, b, c, plane, tile, i) <= 0
+        x, y, z = plane[tile, 0, i], plane[tile, 1, i], plane[tile, 2, i]
+        s, xx = signal_in_tile(a, b, c, plane, tile, i), x * x + y * y + z * z
+        step, keep, kept = _unpack(_rule(s, xx, t, *options))
+        a, b, c = keep * a + step * x, keep * b + step * y, keep * c + step * z
         used[t], steps[t] = tile * TILE + i, step
         if kept:
             keeps[t], place[1] = keep, 1
     w[0], w[1], w[2] = a, b, c
-    return t, mistakes == 0
+    return t, errors[t] == 0

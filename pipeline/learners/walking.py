@@ -1,6 +1,8 @@
 """A rule's walk over a problem's points."""
 
 from contextlib import suppress
+from functools import lru_cache
+from itertools import product
 from typing import Annotated, Literal, get_args
 
 import numpy as np
@@ -82,15 +84,16 @@ def _walk(
     return path
 
 
+@lru_cache(maxsize=256)
 def _has_no_margin(rule: Rule, options: tuple) -> bool:
-    """Whether it stops stepping just where points become right, as PLA does.
-
-    Then the pass that counts the errors finds the mistakes too. Either loop is exact for any rule.
-    """
+    """Whether it steps at the points that are wrong and at no others, as PLA does."""
     given = dict(zip(rule.options, options, strict=True))
+    signals = [0.0, *(sign * s for sign in (1, -1) for s in (5e-324, *10.0 ** np.arange(-6, 7)))]
     with suppress(Exception):  # Python objects to more than Numba does
-        wrong, right = (rule(s, 1.0, 1, **given) for s in (0.0, 5e-324))
-        return bool(np.ravel(wrong)[0] and not np.ravel(right)[0])
+        return all(
+            bool(np.ravel(rule(s, xx, 0, **given))[0]) == (s <= 0)
+            for s, xx in product(signals, (1.0, 7.0, 1e6))
+        )
     return False
 
 

@@ -39,7 +39,8 @@ class Reader:
                 records.append(
                     Record(
                         info.run_id, info.run_name, names[info.experiment_id], data.params,
-                        data.metrics, data.tags, when, partial(self.file, info.run_id, info.artifact_uri),
+                        data.metrics, data.tags, when,
+                        partial(self.file, info.run_id, info.artifact_uri),
                     )
                 )  # fmt: skip
         return sorted(records, key=lambda record: -record.asked)
