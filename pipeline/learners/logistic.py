@@ -31,7 +31,8 @@ def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
     # With a penalty there is one optimum, so another fold's answer and curvature only save time.
     hints = problem.hints if ridge > 0 else None
     key = ("logistic", ridge, X.shape[1])
-    w, *inverse = (hints or {}).get(key, [np.zeros(X.shape[1])])
+    nearest = (hints or {}).get(("logistic", X.shape[1]), [np.zeros(X.shape[1])])
+    w, *inverse = (hints or {}).get(key, nearest)
 
     def loss(margins: np.ndarray, w: np.ndarray) -> float:
         return np.logaddexp(0, -margins).sum() + penalty @ w**2 / 2
@@ -40,10 +41,13 @@ def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
     while True:
         w, doubt = path[-1], probability(-margins)
         gradient = penalty * w - (doubt * y) @ X
-        # Points far from the boundary add nothing to the curvature, and they are most of the cost.
         curvature = doubt * (1 - doubt)
-        near = curvature >= 1e-7 * curvature.max()
-        if not inverse or (step := _refine(X, curvature, penalty, -gradient, inverse[0])) is None:
+        step = None
+        if inverse:
+            step = _refine(problem.points.single, curvature, penalty, -gradient, inverse[0])
+        if step is None:
+            # Points far from the boundary add nothing to the curvature, and most of the cost.
+            near = curvature >= 1e-7 * curvature.max()
             bent = X[near] * np.sqrt(curvature[near])[:, None]
             hessian = bent.T @ bent + np.diag(penalty)
             inverse = [] if hints is None else [_solve(hessian, np.eye(len(w)))]
@@ -64,7 +68,7 @@ def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
         path.append(w + size * step)
         margins = margins + size * along
     if hints is not None:
-        hints[key] = (path[-1], *inverse)
+        hints[key] = hints["logistic", X.shape[1]] = (path[-1], *inverse)
     return Steps(np.array(path), np.arange(len(path)), len(path) - 1, converged)
 
 
@@ -86,7 +90,7 @@ def _refine(
 ) -> np.ndarray | None:
     """Newton's step by conjugate gradients, guided by the inverse of a Hessian that is near.
 
-    None if that is not near enough to be quick.
+    None if that is not near enough to be quick. A step need not be exact, so X is single.
     """
     near = np.flatnonzero(curvature >= 1e-5 * curvature.max())
     step, residual = np.zeros(len(target)), target.copy()
@@ -95,16 +99,20 @@ def _refine(
     for _ in range(25):
         if size <= 1e-3 * first:
             return step
-        bent = penalty * direction
+        rough, bent = direction.astype(np.float32), np.zeros(len(step), np.float32)
         for i in near:
-            along = 0.0
+            along = np.float32(0)
             for j in range(len(step)):
-                along += X[i, j] * direction[j]
+                along += X[i, j] * rough[j]
+            along *= np.float32(curvature[i])
             for j in range(len(step)):
-                bent[j] += curvature[i] * along * X[i, j]
-        length = size / (direction @ bent)
+                bent[j] += along * X[i, j]
+        product = bent + penalty * direction
+        length = size / (direction @ product)
+        if not 0 < length < np.inf:
+            return None
         step += length * direction
-        residual -= length * bent
+        residual -= length * product
         guided = inverse @ residual
         size, last = residual @ guided, size
         direction = guided + size / last * direction

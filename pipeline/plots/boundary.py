@@ -41,7 +41,7 @@ class View:
     limits: Limits
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def _sheet(axes: tuple[str, str], limits: Limits) -> Sheet:
     ax = new_axes(*axes)
     ax.set(xlim=limits[0], ylim=limits[1])

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from pipeline.plots.projection import round_up
 from pipeline.plots.sheet import (
     BLUE,
     GREEN,
@@ -48,7 +49,7 @@ def floor_for(rows: float) -> float:
     return 10.0 ** -max(2, round(math.log10(rows)))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def _sheet(
     end: int, scale: tuple[float, bool], keys: tuple[str, ...], optimum: bool, sparse: bool
 ) -> Sheet:
@@ -81,7 +82,8 @@ def errors(
     lowest = lowest if optimum is None else min(lowest, optimum)
     # A hard problem's curves would be squeezed at the top of an axis that went down to zero.
     scale = (0.1, False) if lowest > 0.11 else (floor_for(rows), True)
-    sheet = _sheet(max(int(steps[-1]), 1), scale, keys, optimum is not None, sparse)
+    end = math.ceil(round_up(int(steps[-1]), (1, 1.5, 2, 3, 4, 5, 7)))
+    sheet = _sheet(end, scale, keys, optimum is not None, sparse)
     ax, note = sheet.blank(), ""
     for key in keys:
         values, style = trace[f"E_{key}"], _LINES[key]

@@ -20,3 +20,9 @@ def round_limits(low: float, high: float) -> tuple[float, float]:
     pad = (high - low) / 50 or 1.0
     ticks = np.asarray(MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(low - pad, high + pad))
     return float(ticks[0]), float(ticks[-1])
+
+
+def round_up(value: float, steps: tuple[float, ...]) -> float:
+    """To one of a few sizes a decade, so that many runs' plots can share their axes."""
+    decade = 10.0 ** np.floor(np.log10(value or 1.0))
+    return float(next(step * decade for step in (*steps, 10) if step * decade >= value))

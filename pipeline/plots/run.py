@@ -140,8 +140,8 @@ class _Scene:
             points = np.column_stack([projection.across(X[:, 1:], normal[1:]), signal])
             axes = ("main direction across w", "signal w·x")
             axes = axes if W is not None else ("main direction of the features", "signal")
-            reach = np.abs(points).max(axis=0)
-            view = self._view(points, axes, np.column_stack([-reach, reach]).tolist())
+            x, y = (projection.round_up(1.02 * r, (1, 2, 3, 5)) for r in np.abs(points).max(axis=0))
+            view = self._view(points, axes, ((-x, x), (-y, y)))
             surface = np.array([view.limits[1]] * 2).T * signal.any()
             detail += f"; a projection of {X.shape[1] - 1:,} features"
         detail += self.share if run.is_binary else "; the most confused pair"
@@ -174,13 +174,13 @@ class _Scene:
     def _plane(self) -> boundary.View:
         # The whole data set's extent, so that every pair is drawn on the same axes.
         x, y = self.run.names or ("feature 1", "feature 2")
-        return self._view(self.run.features[self.rows], (x, y), self.run.extent)
+        across, up = (projection.round_limits(*extent) for extent in self.run.extent)
+        return self._view(self.run.features[self.rows], (x, y), (across, up))
 
     def _view(
-        self, points: np.ndarray, axes: tuple[str, str], extent: list[list[float]]
+        self, points: np.ndarray, axes: tuple[str, str], limits: boundary.Limits
     ) -> boundary.View:
         classes = [self.model.classes[self.a], self.model.classes[self.b]]
-        limits = projection.round_limits(*extent[0]), projection.round_limits(*extent[1])
         return boundary.View(points, self.labels, classes, axes, limits)
 
 

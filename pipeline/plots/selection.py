@@ -5,11 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from pipeline.plots import sheet
-from pipeline.plots.projection import round_limits
+from pipeline.plots.projection import round_up
 from pipeline.plots.sheet import INK, Picture, Sheet, styled
 
 Point = tuple[int, float]
-_LADDER = [m * 10.0**e for e in range(-3, 1) for m in (1, 2, 5)]
 
 
 @lru_cache(maxsize=16)
@@ -39,7 +38,7 @@ def selection(
     errors = np.array([error for points in series.values() for _, error in points])
     # A hopeless candidate would flatten the rest.
     most = min(np.nanmax(errors), max(10 * chosen[1], 2 * np.nanmedian(errors))) * 1.25
-    top = next(t for t in _LADDER if t >= min(most, 1)) if rates else round_limits(0, most)[1]
+    top = round_up(min(max(most, 0.005), 1) if rates else most, (1, 2, 5))
     paper = _sheet((key, measure), tuple(ticks), top, rates)
     ax = paper.blank()
     for k, (name, points) in enumerate(series.items()):

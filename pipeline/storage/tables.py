@@ -27,7 +27,7 @@ def _spelled(numbers: np.ndarray) -> list[str]:
 def read_numbers(path: Path) -> dict[str, np.ndarray]:
     with path.open(encoding="utf-8") as file:
         names = file.readline().strip().split(",")
-        return dict(zip(names, np.loadtxt(file, delimiter=",", ndmin=2).T, strict=True))
+    return dict(zip(names, np.loadtxt(path, delimiter=",", skiprows=1, ndmin=2).T, strict=True))
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:

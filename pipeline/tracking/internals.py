@@ -67,7 +67,7 @@ def disconnect(uri: str) -> None:
 def image_names(key: str, step: int, timestamp: int) -> list[str]:
     """Where the UI's image charts find a picture, and the small one that they show first."""
     stem = f"images/{key}+step+{step}+timestamp+{timestamp}+pocketline"
-    return [f"{stem}.png", f"{stem}+compressed.png"]
+    return [f"{stem}.png", f"{stem}+compressed.webp"]
 
 
 def connect(file: Path) -> closing[sqlite3.Connection]:

@@ -212,7 +212,7 @@ class Logger:
                     shutil.copyfile(folder / name, Path(scratch, full))
                     with Image.open(folder / name) as picture:
                         picture.convert("RGB").resize(CHART, Image.Resampling.HAMMING).save(
-                            Path(scratch, small), compress_level=1
+                            Path(scratch, small), quality=90, method=0
                         )
                 self.client.log_artifacts(run.info.run_id, scratch)
 
