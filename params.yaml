@@ -7,18 +7,26 @@ epochs: null
 repeats: 1
 pick: mistake
 init: zeros
+readout: last
 standardize: false
 deskew: false
 augment: 0
 validation: 0
+folds: 0
+select: []
+metrics: {}
 separability: false
 published: {}
 plots:
   gallery: auto
   replay: 0
+  formats:
+  - png
 tracking:
   experiment: pocketline
   log_model: false
+  tags: {}
+  note: null
 force: false
 dry_run: false
 features:
@@ -29,6 +37,7 @@ model:
   pla:
     pick: mistake
     init: zeros
+    readout: last
     margin: 0
   pocket:
     pick: mistake
