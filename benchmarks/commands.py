@@ -97,7 +97,7 @@ def searches(scratch: Scratch) -> Iterator[Row]:
 
 def simulations(scratch: Scratch) -> Iterator[Row]:
     scratch.time("pocketline")
-    homework = ["experiment=homework1", "data.size=10", "iterations=10000", "repeats=10000"]
+    homework = ["experiment=homework1", "data.size=10", "repeats=10000"]
     ours, default = (
         min(scratch.time("pocketline", *each) for _ in range(2)) for each in (homework, [])
     )

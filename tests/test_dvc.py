@@ -141,11 +141,12 @@ def test_a_whole_study_goes_through_a_remote_and_trains_nothing_in_another_clone
         "conf/experiment/study.yaml",
         "# @package _global_\ndefaults:\n  - override /data: digits\n"
         "  - override /model: regression\n"
-        "pair: [4v9, 3v8]\nfolds: 3\nselect: [model]\nmodel: {regression: {ridge: [1, 10]}}\n"
+        "pair: [4v9, 3v8]\nvalidation: 0.3\nselect: [model]\nmodel: {regression: {ridge: [1, 10]}}\n"
         "hydra: {sweeper: {params: {features: 'textbook,raw'}}}\n",
     )
     clone.edit("conf/config.yaml", "experiment: null", "experiment: study")
     repro(clone)
+    assert set(json.loads(clone.sh("dvc", "status", "--json"))) == {"params", "track"}
     assert logged(clone, "features") == ["raw", "textbook"] and len(clone.runs()) == 4
     clone.sh("dvc", "remote", "add", "-d", "shelf", tmp_path / "shelf")
     clone.sh("dvc", "push")
@@ -171,4 +172,4 @@ def test_a_whole_study_goes_through_a_remote_and_trains_nothing_in_another_clone
     diff = json.loads(clone.sh("dvc", "metrics", "diff", "--json"))[
         "outputs/dvc/summary/metrics.json"
     ]
-    assert diff["runs"]["diff"] == -3 and diff["E_out"]["diff"] < 0 and diff["E_cv"]["diff"] < 0
+    assert diff["runs"]["diff"] == -3 and diff["E_out"]["diff"] < 0 and diff["E_val"]["diff"] < 0

@@ -4,5 +4,5 @@ defaults:
   - override /model: pla
   - override /data: separable
 data: {size: [10, 100], test_size: 1000}
-iterations: 100000
+iterations: 10000
 repeats: 1000

@@ -119,6 +119,7 @@ def _standing(setup: Setup, baseline: Setup, group: Group) -> Standing:
     test, untested = None, ""
     a, b = setup.seed_means(pairs), baseline.seed_means(pairs)
     by_seed = np.array([a[seed] - b[seed] for seed in sorted(a.keys() & b.keys())])
+    data = {run.tags.get("data_digest") for run in (*setup.runs, *baseline.runs)}
     if group.redrawn and len(by_seed) != 1:
         if not len(by_seed):
             return replace(own, difference=None, untested="no seed in common")
@@ -127,12 +128,7 @@ def _standing(setup: Setup, baseline: Setup, group: Group) -> Standing:
             untested = "no test: the splits overlap"
         else:
             test = _test(by_seed / len(by_seed), np.abs(by_seed).mean() / len(by_seed))
-    elif group.redrawn and not (
-        len(a)
-        == len(b)
-        == len({r.tags.get("data_digest") for r in (*setup.runs, *baseline.runs)})
-        == 1
-    ):
+    elif group.redrawn and len(data) + len(a) + len(b) > 3:
         untested = "no test: one seed in common"
     elif setup.answers is None or baseline.answers is None:
         untested = "no test: no answers kept"

@@ -30,8 +30,8 @@ def prepare(jobs: list[Job], sources: Sources, context: Context) -> None:
     for job in jobs:
         _refuse_large(job, job.size)
         for settings, _ in _grid(job, sources, context):
-            if context.until == "features":
-                sources.extract(settings)
+            for each in _roles(settings, job) if context.until == "features" else ():
+                sources.extract(each)
 
 
 def plan(jobs: list[Job], sources: Sources, context: Context) -> list[Batch]:
@@ -131,6 +131,12 @@ def _pairs(job: Job, settings: Settings, classes: list[str], label: str) -> list
     return [None]
 
 
+def _roles(settings: Settings, job: Job) -> tuple[Settings, Settings]:
+    """As it competes, and as it is trained if it wins: on all the training rows."""
+    final = replace(settings, validation=0.0) if job.config.select else settings
+    return (final if settings.folds else settings), final
+
+
 def _run(
     job: Job, entrants: list[tuple[Settings, Pair | None]], sources: Sources, context: Context
 ) -> Run:
@@ -141,8 +147,9 @@ def _run(
     by_validation = bool(select and not first.folds)
     pairs: dict[str, tuple[Candidate, Candidate]] = {}
     for settings, pair in entrants:
-        finalist = candidate(replace(settings, validation=0.0) if select else settings, pair)
-        entrant = candidate(settings, pair) if by_validation else finalist
+        competing, final = _roles(settings, job)
+        entrant = candidate(competing, pair)
+        finalist = entrant if final is competing else candidate(final, pair)
         entrant.check()
         pairs.setdefault(entrant.digest, (entrant, finalist))
     if select and first.repeats > 1 and first.data_follows_seed and not first.data.part.synthetic:
