@@ -110,11 +110,10 @@ class Store:
             except MlflowException as error:
                 if found := self.find_experiment(name):  # another machine was first
                     return found
-                if error.error_code != "INVALID_PARAMETER_VALUE":
-                    raise
+                # MLflow drops the HTTP status of a gateway's refusal, so a 403 cannot be told.
                 raise PocketlineError(
-                    f"it takes no experiment called {name!r} ({error.message[:200]}). Choose "
-                    "another with tracking.experiment=NAME; Databricks wants /Users/YOU/NAME."
+                    f"it would not make the experiment {name!r} ({error.message[:200]}). Name one "
+                    "of your own with tracking.experiment=NAME; Databricks wants /Users/YOU/NAME."
                 ) from error
 
     def experiments(self) -> list[Experiment]:
