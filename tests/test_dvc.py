@@ -141,7 +141,8 @@ def test_a_whole_study_goes_through_a_remote_and_trains_nothing_in_another_clone
         "conf/experiment/study.yaml",
         "# @package _global_\ndefaults:\n  - override /data: digits\n"
         "  - override /model: regression\n"
-        "pair: [4v9, 3v8]\nvalidation: 0.3\nselect: [model]\nmodel: {regression: {ridge: [1, 10]}}\n"
+        "pair: [4v9, 3v8]\nvalidation: 0.3\nselect: [model]\n"
+        "model: {regression: {ridge: [1, 10]}}\n"
         "hydra: {sweeper: {params: {features: 'textbook,raw'}}}\n",
     )
     clone.edit("conf/config.yaml", "experiment: null", "experiment: study")
