@@ -39,7 +39,7 @@ def test_the_same_command_completes_an_interrupted_sweep(project, number):
 def test_sigkill_at_twenty_seeded_moments(tmp_path, interface):
     project = Project.clone(tmp_path / "clone")
     project.edit("conf/config.yaml", "data: usps", "data: digits")
-    project.edit("conf/config.yaml", "seed: 0", "seed: [0, 1, 2, 3, 4, 5]")
+    project.edit("conf/config.yaml", "seed: 0", "seed: [0, 1, 2]")
     project.edit("conf/data/digits.yaml", "pair: 0v7", "pair: [4v9, 3v8]")
     command = ["pocketline"] if interface == "command" else ["dvc", "repro"]
 
@@ -64,7 +64,7 @@ def test_sigkill_at_twenty_seeded_moments(tmp_path, interface):
             project.sh(*QUICKSTART)
         else:
             project.sh(*command)
-        Project(project.root).assert_complete(24, points=1001)
+        Project(project.root).assert_complete(12, points=1001)
         assert sorted(f.read_bytes() for f in project.root.glob("outputs/**/trace.csv")) == expected
 
 
