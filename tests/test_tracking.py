@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from pipeline import PocketlineError, run
+from pipeline.storage import folders
 from pipeline.storage.tables import read_numbers
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking import store as stores
@@ -117,6 +118,19 @@ def test_four_processes_start_at_once_on_no_store(tmp_path):
     outputs = [process.communicate()[0] for process in processes]
     assert [process.returncode for process in processes] == [0] * 4, outputs
     project.assert_complete(10, points=31)
+
+
+def test_a_run_can_be_logged_while_another_process_writes_it_again(project, monkeypatch):
+    (result,) = run(*SMALL, "model=pla")
+    write, whole = folders.write, []
+
+    def watched(*arguments):
+        write(*arguments)
+        whole.append(folders.is_whole(result.folder, manifest=folders.EXTRAS_MANIFEST))
+
+    monkeypatch.setattr(folders, "write", watched)
+    run(*SMALL, "model=pla", "force=true")
+    assert len(whole) >= 2 and all(whole)
 
 
 def test_a_lost_artifact_is_uploaded_again(project):

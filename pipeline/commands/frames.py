@@ -53,7 +53,7 @@ def load_curves(runs: pd.DataFrame | Iterable[Result | str] | str) -> pd.DataFra
                 raise PocketlineError(f"No finished run with a trace has the id {run!r}.")
             names = {"run_id": record.run_id, "run": record.name}
             names |= {key: record.params.get(key, "") for key in ("pair", "model")}
-            trace = pd.read_csv(file, float_precision="round_trip")
+            trace = pd.read_csv(file, engine="pyarrow")
             frames.append(trace.assign(**names)[[*names, *trace.columns]])
     return (
         pd.concat(frames, ignore_index=True)

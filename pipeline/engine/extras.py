@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.analysis.results import numbers_digest
 from pipeline.engine.results import Finished
 from pipeline.engine.runs import Extras, spell, title
 from pipeline.learners import exact
@@ -35,7 +36,8 @@ class Draft:
 
     def write(self, folder: Path) -> None:
         formats = [kind for kind in ("pdf", "svg") if kind in self.wanted]
-        files = {EXTRAS: folders.as_json({"wanted": self.wanted, "figures": self.figures})}
+        about = {"wanted": self.wanted, "figures": self.figures, "of": numbers_digest(folder)}
+        files = {EXTRAS: folders.as_json(about)}
         frames = []
         for name, draw in self.drawings.items():
             picture, is_frame = draw(), name.startswith("replay/")

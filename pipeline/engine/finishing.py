@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
+from pipeline.analysis.results import numbers_digest
 from pipeline.engine import results, training
 from pipeline.engine.context import Context
 from pipeline.engine.plan import Batch
@@ -38,7 +39,7 @@ class Finishing:
         context, runs = self.context, [run for batch in batches for run in batch]
         # DVC is about to remove the evaluate stage's folders, so they must not spare any training.
         afresh = context.until == "train" and context.workspace.under_dvc
-        missing = [r for r in runs if afresh or r.force or not folders.is_whole(self._folder(r))]
+        missing = [run for run in runs if self._is_due(run, afresh)]
         for run in missing:
             if self.client and not run.force:
                 self.client.restore(run.tracking[0].experiment, run.fingerprint, self._folder(run))
@@ -65,6 +66,9 @@ class Finishing:
     def _folder(self, run: Run) -> Path:
         return self.context.workspace.run(run.folder_name)
 
+    def _is_due(self, run: Run, afresh: bool) -> bool:
+        return afresh or run.force or not folders.is_whole(self._folder(run))
+
     def _draft(
         self, batch: Batch, missing: set[Run], afresh: bool
     ) -> dict[Run, Writing | Exception]:
@@ -72,7 +76,8 @@ class Finishing:
         for run in [run for run in batch if run in missing]:
             if self.client:
                 self.client.await_restored(self._folder(run))
-            due += [run] * (afresh or run.force or not folders.is_whole(self._folder(run)))
+            if self._is_due(run, afresh):
+                due.append(run)
         with self.watcher.watching(due) as watch:
             computed = training.compute(due, self.context, watch)
         took = watch.took()
@@ -97,8 +102,9 @@ class Finishing:
             numbers = results.files(finished, made.evaluation.mean_w)
         if self.context.draws:
             whole = folders.is_whole(folder, manifest=EXTRAS_MANIFEST)
-            have = folders.read_json(folder / EXTRAS)["wanted"] if whole else {}
-            if finished or not covers(have, run.extras):
+            had = folders.read_json(folder / EXTRAS) if whole else {}
+            have = had.get("wanted", {})
+            if finished or had.get("of") != numbers_digest(folder) or not covers(have, run.extras):
                 from pipeline.engine import extras
 
                 # What it had is made again beside what is new.
@@ -110,7 +116,6 @@ class Finishing:
             if made:
                 run.took = took
             if numbers:
-                (folder / EXTRAS_MANIFEST).unlink(missing_ok=True)
                 folders.write(folder, numbers)
             if draft:
                 draft.write(folder)

@@ -1,6 +1,6 @@
 """The train and evaluate stages of one batch. Choosing and training never open the test set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -49,8 +49,11 @@ def compute(runs: list[Run], context: Context, watch: Watch) -> dict[Run, Comput
     choices = _choose(runs, context, watch)
     winners = {r: r.finalists[c.winner] for r, c in choices.items() if isinstance(c, Choice)}
     force = any(run.force for run in runs)
-    work = _train if context.until == "train" else _evaluate
-    made = _by_rows(list(winners.values()), lambda served: work(served, context, force, watch))
+    made: Mapping[Candidate, Evaluation | Exception | None]
+    if context.until == "train":
+        made = _outcomes(list(winners.values()), partial(_train, context, watch))
+    else:
+        made = _outcomes(list(winners.values()), partial(_evaluate, context, watch, force))
 
     def outcome(run: Run, choice: Choice | Exception) -> Computed | Exception:
         if isinstance(choice, Exception):
@@ -67,7 +70,7 @@ def _choose(runs: list[Run], context: Context, watch: Watch) -> dict[Run, Choice
 
     scored = [run for run in runs if run.select or run.candidates[0].settings.folds]
     due = [run for run in scored if run.force or not folders.is_whole(folder(run))]
-    errors = _by_rows(
+    errors = _outcomes(
         [candidate for run in due for candidate in run.candidates], partial(_validate, watch)
     )
 
@@ -88,10 +91,25 @@ def _choose(runs: list[Run], context: Context, watch: Watch) -> dict[Run, Choice
     return {run: choice(run) for run in runs}
 
 
-def _by_rows(
+def _outcomes(
     candidates: list[Candidate], work: Callable[[Served], Sequence[Sequence[T] | Exception]]
 ) -> dict[Candidate, T | Exception]:
-    """Does `work` for the candidates that have the same rows, one such set in memory at a time."""
+    """What `work` makes of each candidate, with one set of rows in memory at a time."""
+    made: dict[Candidate, T | Exception] = {}
+    for served in _by_rows(candidates):
+        for some, results in zip(served.values(), work(served), strict=True):
+            if not isinstance(results, Exception):
+                made |= dict(zip(some, results, strict=True))
+            elif len(some) == 1:
+                made[some[0]] = results
+            else:  # a long walk can fail after a short one has ended, which must not fail by it
+                for candidate in some:
+                    made |= _outcomes([candidate], work)
+    return made
+
+
+def _by_rows(candidates: list[Candidate]) -> Iterator[Served]:
+    """The trainings that have the same rows. Candidates that can share a walk share a training."""
     groups: dict[tuple, dict[tuple, list[Candidate]]] = {}
     for c in candidates:
         s = c.settings
@@ -100,25 +118,13 @@ def _by_rows(
         key = s.model.digest, s.seeds, budget, *((k, m.digest) for k, m in s.metrics.items())
         groups.setdefault((*c.rows_key, s.folds), {}).setdefault(key, []).append(c)
 
-    made: dict[Candidate, T | Exception] = {}
     for shared in groups.values():
         sampling, served = next(iter(shared.values()))[0].sampling(), {}
         for some in shared.values():
-            s = some[0].settings
+            s, budgets = some[0].settings, [c.budget for c in some]
             metrics = {name: metric.part for name, metric in s.metrics.items()}
-            served[Training(sampling, s.model.part, [c.budget for c in some], s.seeds, metrics)] = (
-                some
-            )
-        for some, results in zip(served.values(), work(served), strict=True):
-            each = [results] * len(some) if isinstance(results, Exception) else results
-            made |= dict(zip(some, each, strict=True))
-    # A long walk can diverge after a short one has ended, and the short one must not fail by it.
-    for shared in groups.values():
-        for some in shared.values():
-            if len(some) > 1 and isinstance(made[some[0]], Exception):
-                for candidate in some:
-                    made |= _by_rows([candidate], work)
-    return made
+            served[Training(sampling, s.model.part, budgets, s.seeds, metrics)] = some
+        yield served
 
 
 def _each_seed(
@@ -147,9 +153,7 @@ def _validate(watch: Watch, served: Served) -> list[list[float] | Exception]:
     return [e if isinstance(e, Exception) else np.mean(e, axis=0).tolist() for e in each]
 
 
-def _train(
-    served: Served, context: Context, force: bool, watch: Watch
-) -> list[list[None] | Exception]:
+def _train(context: Context, watch: Watch, served: Served) -> list[list[None] | Exception]:
     each = _each_training(served, watch, lambda sample, t: t.task.train(sample, t.budgets))
     for some, trained in zip(served.values(), each, strict=True):
         if not isinstance(trained, Exception):
@@ -161,7 +165,7 @@ def _train(
 
 
 def _evaluate(
-    served: Served, context: Context, force: bool, watch: Watch
+    context: Context, watch: Watch, force: bool, served: Served
 ) -> list[list[Evaluation] | Exception]:
     """What the train stage saved is read back, and the rest is trained now."""
     saved: dict[Training, list[Arrays]] = {

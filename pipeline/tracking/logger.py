@@ -195,8 +195,7 @@ class Logger:
             self.client.log_inputs(run_id, [use])
 
     def _upload(self, run_id: str, folder: Path, names: list[str]) -> None:
-        if {file.name for file in folder.iterdir()} == {*names}:  # no file there is anyone else's
-            return self.client.log_artifacts(run_id, str(folder))
+        """By name, as the folder may hold the user's files, or another process's drafts."""
         for name in names:
             self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
 
