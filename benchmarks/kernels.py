@@ -87,11 +87,9 @@ def rows(scratch: Scratch) -> Iterator[Row]:
                 *_features("MNIST", large, 10_000),
             ]
         file = downloads / "usps/zip.train.gz"
-        ours = best_of(lambda: read_inputs(file, small.schema))
-        theirs = best_of(
-            lambda: pd.read_csv(file, sep=" ", header=None, float_precision="round_trip")
-        )
-        return [*found, Row("read USPS as a table", ours, "`read_csv`, exact floats", theirs)]
+        ours = best_of(lambda: read_inputs(file, small.schema, []))
+        theirs = best_of(lambda: pd.read_csv(file, sep=" ", header=None))
+        return [*found, Row("read USPS as a table", ours, "`read_csv`", theirs)]
 
     # A pool as wide as the machine leaves each of its threads one core.
     idle = [None] * (parallel.cores() - 1)
@@ -210,7 +208,7 @@ def _features(name: str, data: Dataset, count: int) -> Iterator[Row]:
     def prepare(inputs: np.ndarray, transform: dict[str, Any]) -> np.ndarray:
         options = {key: value for key, value in transform.items() if key != "name"}
         part = one(groups.TRANSFORM, groups.TRANSFORM.built_in(transform["name"]), options)
-        return Preparation.fit(inputs, data.train.y[:count], False, part, 0)(inputs)
+        return Preparation.fit(inputs, data.train.y[:count], False, False, part, 0)(inputs)
 
     loops: list[tuple[str, dict[str, Any], bool, str, Any]] = [
         (

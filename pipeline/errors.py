@@ -6,7 +6,8 @@ import os
 import re
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parent)
@@ -16,6 +17,25 @@ _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 class PocketlineError(Exception):
     """An expected failure. Its message names the cause and the remedy."""
+
+    decided: Sequence[str] = ()
+    """What had been decided for the user by then, which may be the cause. It is said first."""
+
+
+@contextmanager
+def deciding() -> Iterator[list[str]]:
+    """A list for notes on what is decided for the user. A failure carries those made by then."""
+    notes: list[str] = []
+    try:
+        yield notes
+    except PocketlineError as error:
+        error.decided = notes
+        raise
+
+
+def brief(items: Sequence[str], most: int = 5) -> str:
+    """The first few of `items`, for a message."""
+    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 def suggest(given: object, known: Iterable[str]) -> str:

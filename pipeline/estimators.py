@@ -1,11 +1,13 @@
 """PLA and Pocket as scikit-learn estimators, over the same kernel as the pipeline's."""
 
+import warnings
 from numbers import Integral, Real
 from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
@@ -33,6 +35,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     (True, ['yes'], 0.0)
     """
 
+    _must_converge = True
     _parameter_constraints: dict[str, list[Any]] = {  # noqa: RUF012
         "iterations": [Interval(Integral, 0, None, closed="left")],
         "epochs": [Interval(Integral, 0, None, closed="left"), None],
@@ -62,9 +65,8 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
         rows, labels = validate_data(self, X, y, dtype=float)
-        if (
-            labels.dtype.kind not in "biu"
-        ):  # whole numbers are always classes, and the check is slow
+        # Whole numbers are always classes, and the check is slow.
+        if labels.dtype.kind not in "biu":
             check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         if (count := len(self.classes_)) < 2:
@@ -88,6 +90,13 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         self.intercept_, self.coef_ = W[:, 0], W[:, 1:]
         self.n_iter_ = max(history.iterations for _, history in self._fitted)
         self.converged_ = all(history.converged for _, history in self._fitted)
+        if self._must_converge and not self.converged_:
+            warnings.warn(
+                f"PLA still makes mistakes after {self.n_iter_:,} iterations, so its last weights "
+                "may be poor. Standardise the features, raise iterations, or use Pocket.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return self
 
     def _readout(self, problem: Problem, path: Walk) -> History:
@@ -116,6 +125,8 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 
 class Pocket(Perceptron):
     """PLA that keeps the weights with the lowest E_in so far. See `Perceptron`."""
+
+    _must_converge = False
 
     def _readout(self, problem: Problem, path: Walk) -> History:
         return pocket(problem, path)

@@ -48,6 +48,11 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def project(tmp_path, empty_store, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, store=empty_store)

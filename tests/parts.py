@@ -26,7 +26,7 @@ def features_of(X, schema, name, deskew=False, **options):
 
 def preparation(X, standardize, name, **options):
     transform = one(groups.TRANSFORM, groups.TRANSFORM.built_in(name), options)
-    return Preparation.fit(X, np.zeros(len(X)), standardize, transform, 0)
+    return Preparation.fit(X, np.zeros(len(X)), False, standardize, transform, 0)
 
 
 def job(root, *overrides):

@@ -1,10 +1,12 @@
 import doctest
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,6 +16,7 @@ from pipeline import Perceptron, Pocket, estimators
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("kind", [Perceptron, Pocket])
 def test_check_estimator(kind):
     statuses = [result["status"] for result in check_estimator(kind())]
@@ -33,6 +36,15 @@ def test_the_history_ends_at_the_training_error():
     pocket = Pocket(iterations=200).fit(X / 7, y == 8)
     assert pocket.e_in_[0] == 1 and (np.diff(pocket.e_in_) <= 0).all()
     assert pocket.e_in_[-1] == pytest.approx(1 - pocket.score(X / 7, y == 8))
+
+
+def test_only_a_perceptron_that_has_not_converged_warns():
+    X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    with pytest.warns(ConvergenceWarning, match="1,000 iterations"):
+        Perceptron().fit(X, [0, 1, 1, 0])
+    with warnings.catch_warnings(action="error"):
+        Pocket().fit(X, [0, 1, 1, 0])
+        Perceptron().fit(X, [0, 0, 0, 1])
 
 
 def test_the_docstring_example():

@@ -1,66 +1,42 @@
+"""Reading a table's file: its format, its layout and its numbers."""
+
 import bz2
 import csv
 import gzip
 import io
 import lzma
+import re
 import runpy
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
+from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from pipeline.datasets import table
-from pipeline.datasets.dataset import digit_images, hold_out
-from pipeline.datasets.table.limits import LIMITS
+from pipeline.datasets.dataset import digit_images
+from pipeline.datasets.table import formats
 from pipeline.errors import PocketlineError
+from tests.project import REPO
+from tests.tables import (
+    BARE,
+    CLEAN,
+    GERMAN,
+    LINES,
+    X,
+    Y,
+    load,
+    predicted,
+    read,
+    rows,
+    whole,
+    written,
+)
 
-ROOT = Path(__file__).parents[1]
-DEFAULTS = yaml.safe_load((ROOT / "conf/data/table.yaml").read_text())["data"]
-del DEFAULTS["name"]
-
-CLEAN = """age,salary,city,approved
-31,1200.5,Orléans,yes
-45,3400.25,Lyon,no
-28,999.1,Orléans,no
-50,12000,Lyon,yes
-39,2500,Orléans,yes
-"""
-X = [
-    [31, 1200.5, 0, 1],
-    [45, 3400.25, 1, 0],
-    [28, 999.1, 0, 1],
-    [50, 12000, 1, 0],
-    [39, 2500, 0, 1],
-]
-Y = [1, 0, 0, 1, 1]
-LINES = CLEAN.splitlines()
-BARE = "\n".join(LINES[1:])
-GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-def load(train, **options):
-    return table.load(Path(), **{**DEFAULTS, "train": train, **options})
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="train.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
-
-
-@pytest.fixture
-def whole(write):
-    """Loads content as both files, so that the training rows are all of it, in order."""
-    return lambda content, **options: load(write(content), test=write(content), **options)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+FRAME = pd.read_csv(io.StringIO(CLEAN))
 
 
 def zipped(*members):
@@ -68,6 +44,16 @@ def zipped(*members):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in members:
             archive.writestr(name, CLEAN)
+    return buffer.getvalue()
+
+
+def workbook():
+    """With a sheet of notes first, and a title and a margin."""
+    buffer = io.BytesIO()
+    with pd.ExcelWriter(buffer) as book:
+        pd.DataFrame([["Notes"]]).to_excel(book, sheet_name="About")
+        FRAME.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+        book.sheets["Data"]["A1"] = "Credit data"
     return buffer.getvalue()
 
 
@@ -98,6 +84,20 @@ FORMS = {
     "pandas index twice": numbered(",Unnamed: 0,", "{0},{0},"),
     "R write.csv": numbered('"",', '"1{}",'),
     "R write.table": numbered("", '"row {}",').replace(",", " "),
+    "bars": CLEAN.replace(",", "|"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "spaces, then a tab": "\n".join(line.replace(",", " ", 2).replace(",", "\t") for line in LINES),
+    "Excel's CSV": CLEAN.encode("cp1252"),
+    "Excel's Unicode Text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Excel's sep line": "sep=;\n" + GERMAN,
+    "a workbook": workbook(),
+    "Parquet": FRAME.to_parquet(),
+    "Parquet with categories": FRAME.astype({"city": "category"}).to_parquet(),
+    "dollars": re.sub(r"(?m)^(\d+),([\d.]+)", lambda m: f'{m[1]},"${float(m[2]):,}"', CLEAN),
+    "euros": re.sub(r"(?m)^(\d+;[\d,]+)", r"\1 €", GERMAN),
+    "a unit": re.sub(r"(?m)^(\d+)", r"\1 years", CLEAN),
+    "totals": CLEAN + "Total,20099.85,,\n",
+    "a row without a label": CLEAN.replace("approved", "class") + "20,5,Lyon,\n",
     "gz": gzip.compress(CLEAN.encode()),
     "bz2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -106,13 +106,14 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_clean_result(whole, form):
+def test_every_form_gives_the_clean_result(form):
     data = whole(FORMS[form])
-    for rows in data.train, data.test:
-        assert (rows.X.tolist(), rows.y.tolist()) == (X, Y)
-        assert (rows.X.dtype, rows.y.dtype, rows.X.flags.c_contiguous) == ("f8", "i8", True)
+    for part in data.train, data.test:
+        assert (part.X.tolist(), part.y.tolist()) == (X, Y)
+        assert (part.X.dtype, part.y.dtype, part.X.flags.c_contiguous) == ("f8", "i8", True)
     assert data.schema.classes == ["no", "yes"]
     assert list(data.schema.categories.values()) == [["Lyon", "Orléans"]]
+    assert predicted(FORMS[form], data.schema)[:5] == X
 
 
 @pytest.mark.parametrize(
@@ -122,154 +123,176 @@ def test_every_form_gives_the_clean_result(whole, form):
         ("clean", "The label is 'approved'"),
         ("no header", "there is no header"),
         ("title", "skipped the title above line 4"),
-        ("empty rows", "skipped 5 empty row"),
         ("decimal commas", "decimal mark is a comma"),
         ("letter case", "'Yes' as 'yes'"),
-        ("pandas index", "Column 0 is a row index"),
+        ("pandas index", "'Unnamed: 0' (a row index)"),
+        ("a workbook", "read 'Data', the largest of its 2 sheets"),
+        ("totals", "skipped the totals"),
+        ("a row without a label", "Left out 1 row(s) for their gaps: 1 in 'class'"),
     ],
 )
-def test_decisions_are_said(whole, tmp_path, form, said):
-    notes = " ".join(whole(FORMS[form]).notes)
-    assert said in notes
-    assert str(tmp_path) not in notes
+def test_decisions_are_said(form, said, tmp_path):
+    notes = " ".join(load(written(FORMS[form]).absolute()).notes)
+    assert said in notes and str(tmp_path) not in notes
+
+
+def matlab():
+    savemat(buffer := io.BytesIO(), {"X": np.eye(2)})
+    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("999.1", ""), "line 4, column 'salary': the value is missing"),
-        (FORMS["empty rows"].replace("999.1", "NaN"), "line 6, column 'salary'.*missing"),
-        (CLEAN.replace("Lyon", "NA", 1), "line 3, column 'city'.*missing"),
-        (CLEAN.replace("Lyon,no", "Lyon,"), "line 3, column 'approved'.*missing"),
-        (CLEAN.replace("999.1", "lots"), "line 4, column 'salary': 'lots' is not a finite"),
-        (CLEAN.replace("999.1", "1e999"), "line 4, column 'salary': '1e999' is not a finite"),
-        (CLEAN.replace("999.1", "inf"), "line 4, column 'salary': 'inf' is not a finite"),
+        (CLEAN.replace("999.1", "lots"), "line 4, column 'salary': 'lots' is not a plain"),
+        (FORMS["empty rows"].replace("999.1", "lots"), "line 6, column 'salary'"),
+        (CLEAN.replace("999.1", "1e999"), "line 4, column 'salary': '1e999' is not a plain"),
+        (CLEAN.replace("999.1", "inf"), "line 4, column 'salary': 'inf' is not a plain"),
+        (CLEAN.replace("12000", "12k"), "line 5, column 'salary': '12k' is not a plain"),
+        ("a,y\n1.2k,u\n3k,v\n900,u\n", "line 4, column 'a': '900' is not a number in 'k'"),
+        ("a,y\n$1,u\n$3,v\n€9,u\n", r"line 4, column 'a': '€9' is not a number in '\$'"),
         ("a,b,y\n(1),1,u\n(2),2,v\n", r"line 2, column 'a': '\(1\)' is not"),
-        (CLEAN.replace("Lyon,no", "no"), "line 3: .* 3 value.*column 'approved'"),
-        (CLEAN.replace("999.1", "999,1"), "line 4: .* 5 value.*too many"),
+        (CLEAN.replace("Lyon,no", "no"), "line 3: .* 3 value.*4 columns"),
+        (CLEAN.replace("999.1", "999,1"), "line 4: .* 5 value.*quotation marks"),
         (BARE.replace("31,", ""), "line 1: .* 3 value"),
-        (CLEAN.replace(",no", ',"no', 1), "line 3: a quoted value"),
-        (CLEAN.replace("no", "yes"), "column 'approved': every row has the class 'yes'"),
-        (CLEAN.replace("city", "Age"), "columns 0 and 2 are both named"),
-        ("a;b;y\n1,234;1;u\n2,500;2;v\n", "line 2, column 'a'.*data.decimal"),
+        (CLEAN.replace(",no", ',"no', 1), "line 3: a quote is open"),
+        (CLEAN.replace("no", "yes"), "column 'approved': 'yes' is the only class"),
+        (CLEAN.replace("city", "age"), "two columns named 'age'"),
         ("1,oops,u\n2,3,v\n4,5,u\n", "line 1: .*data.header"),
-        ("0,.5,1\n1,.6,1\n0,.7,0\n", "data.label=0 or data.label=2"),
-        (CLEAN.encode("cp1252"), "line 2: not UTF-8"),
-        (FORMS["gz"][:-20], "cannot be unpacked"),
+        (CLEAN.replace("Lyon", "Ly\0"), "line 3: a NUL"),
+        (FORMS["gz"][:-20], "cannot be read as an archive"),
+        (FORMS["Parquet"][:-20], "cannot be read as Parquet"),
         (zipped("a.csv", "b.csv"), "holds 2 files"),
-        (zipped("[Content_Types].xml"), "is a workbook"),
+        (zipped("[Content_Types].xml", "b"), "cannot be read as a workbook"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "HDF5 format.*h5py.*conf/data"),
+        (matlab(), "MATLAB format.*loadmat.*conf/data"),
         (LINES[0], "no rows of data"),
         ("", "no rows of data"),
-        ("1 1:2\n2 1000000000:1\n", "line 2.*limit of 100,000 columns"),
-        ("1 1:2\n" * 3000 + "2 99999:1\n", "limit of 200,000,000 cells"),
-        ("1 1:2\n2 1:3 1:4\n", "line 2: '1:4' repeats"),
-        ("1 1:2\n2 1:nan\n", "line 2: '1:nan' has no finite value"),
-        ("name,y\n" + "".join(f"n{i},{i % 2}\n" for i in range(99)), "'name'.*data.ignore"),
+        ("1 1:2\n2 1000000000:1\n", "over 100,000 columns"),
+        ("1," * 100_001, "over 100,000 columns"),
+        ("1 1:2\n2 1:3 1:4\n", "cannot be read as LIBSVM.*rising indices"),
+        (rows("a,label", lambda i: f"{i}.5,c{i}", 501), "more than 500 classes"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
-def test_faults_name_the_place(write, content, message):
+def test_faults_name_the_place(content, message):
     with pytest.raises(PocketlineError, match=f"train.csv.*{message}"):
-        load(write(content))
+        read(content)
+
+
+@pytest.mark.parametrize("form", ["clean", "gz", "zip", "a workbook"])
+def test_the_limit_on_bytes_holds_once_unpacked(monkeypatch, form):
+    monkeypatch.setattr(formats, "MAX_BYTES", 100)
+    with pytest.raises(PocketlineError, match="limit of 100 bytes"):
+        read(FORMS[form])
 
 
 @pytest.mark.parametrize(
-    ("what", "limit"), [("bytes", 100), ("cells", 19), ("categories", 1), ("classes", 1)]
-)
-def test_limits(whole, monkeypatch, what, limit):
-    monkeypatch.setitem(LIMITS, what, limit)
-    with pytest.raises(PocketlineError, match=f"limit of {limit} {what}"):
-        whole(FORMS["gz"])
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
+    "content",
     [
-        (CLEAN.replace("no", "maybe", 1), "test.csv, line 3, column 'approved': the label 'maybe'"),
-        (CLEAN.replace("city", "town"), "test.csv lacks 'city' and adds 'town'"),
-        ("31,5,yes\n32,6,no\n", "test.csv, line 1: 3 columns, but .* has 4"),
+        "a;y\n1,234;u\n2,500;v\n",
+        "a;y\n1.234;u\n2.500;v\n",
+        "a\ty\n1.234\tu\n2.500\tv\n",
+        "a,y\n1.234,u\n850,v\n",
+        'a,y\n"1,234",u\n850,v\n',
+        "a;b;c;y\n1.234;0.5;0,5;u\n1.000;0.5;0,5;v\n",
     ],
 )
-def test_a_test_file_must_match(write, content, message):
-    with pytest.raises(PocketlineError, match=message):
-        load(write(CLEAN), test=write(content, "test.csv"))
+def test_what_could_be_off_by_a_thousand_is_asked_and_the_answer_holds(content):
+    with pytest.raises(PocketlineError, match=r"line 2, column 'a'.*data\.decimal=comma"):
+        whole(content)
+    ignore = ["b", "c"] * ("c" in content)
+    both = {whole(content, decimal=m, ignore=ignore).train.X[0, 0] for m in ("point", "comma")}
+    assert both == {1234, 1.234}
 
 
-def test_test_columns_match_by_name_and_new_categories_are_zeros(write):
-    data = load(write(CLEAN), test=write("Approved,CITY,salary,age\nno,Nice,2,1\n", "test.csv"))
-    assert (data.test.X.tolist(), data.test.y.tolist()) == ([[1, 2, 0, 0]], [0])
-    assert "'Nice'" in data.notes[-1]
+@pytest.mark.parametrize(
+    ("content", "value"),
+    [
+        ("a,y\n1.234,u\n2.500,v\n", 1.234),
+        ('a,y\n"$1,234",u\n$850,v\n', 1234),
+        ("a;y\n1.234;u\n1.000.000;v\n", 1234),
+        ("a;b;y\n1.234;0,5;u\n850;1;v\n", 1234),
+        (rows("a;y", lambda i: f"{'2,5' if i == 4999 else '1.234'};{i % 2}", 5000), 1234),
+        ("a\ty\n1 234\tu\n2 500\tv\n", 1234),
+    ],
+    ids=range(6),
+)
+def test_what_the_cells_prove_is_not_asked(content, value):
+    assert whole(content).train.X[0, 0] == value
 
 
-def test_options(whole):
-    data = whole(CLEAN, label="CITY", ignore=[1, "approved"], categorical=["age"])
-    assert data.schema.encoded_columns == [f"age={age}" for age in (28, 31, 39, 45, 50)]
-    assert data.train.y.tolist() == [1, 0, 1, 0, 1]
-    assert whole(CLEAN, label=1).train.y.tolist() == [row[1] for row in X]
-    assert whole("a,y\n1,10\n2,2.0\n", target="real").train.y.tolist() == [10, 2]
-    assert whole("a,y\n1,10\n2,2.0\n").schema.classes == ["2", "10"]
-    for decimal, value in ("point", 1234), ("comma", 1.234):
-        assert whole("a;y\n1,234;u\n2;v\n", decimal=decimal).train.X[0, 0] == value
-    with pytest.raises(PocketlineError, match="Did you mean 'salary'"):
-        whole(CLEAN, label="salry")
+def test_a_workbooks_own_numbers_are_never_in_doubt():
+    pd.DataFrame({"a": [1.234, 850], "y": ["u", "v"]}).to_excel(file := io.BytesIO(), index=False)
+    assert whole(file.getvalue()).train.X[0, 0] == 1.234
+
+
+def test_new_rows_are_read_as_the_training_file_was():
+    german = whole("age;pay;y\n62;39.900;1,5\n52;850;2,5\n3;4;5").schema
+    for new in ("age;pay\n62;39.900", "age;pay\n62;39900", "62;39.900", "age,pay\n62,39900.0"):
+        assert predicted(new, german) == [[62, 39900]]
+    assert predicted("age;pay\n3,125;39900", german) == [[3.125, 39900]]
+    english = whole("age,pay,y\n62,39.9,u\n52,850,v").schema
+    assert predicted("age,pay\n62,39.900\n1,850", english) == [[62, 39.9], [1, 850]]
+    unmarked = whole("age;pay;y\n62;39900;u\n52;850;v").schema
+    doubtful = [(german, "age,pay\n62,39.900"), (german, "age;pay\n2.5;39.900")]
+    for schema, new in [*doubtful, (english, "62;39.900"), (unmarked, "62;39.900")]:
+        with pytest.raises(PocketlineError, match=r"'39\.900' leaves the decimal mark.*--decimal"):
+            predicted(new, schema)
+        assert predicted(new, schema, decimal="point")[0][1] == 39.9
+
+
+def test_a_unit_must_be_the_training_files():
+    schema = whole("rate,price,y\n12%,$5,u\n7.5%,$6,v").schema
+    assert predicted("rate,price\n3 %,4", schema) == [[3, 4]]
+    with pytest.raises(PocketlineError, match=r"'0\.03' is not a number in '%'"):
+        predicted("rate,price\n0.03,4", schema)
+
+
+def test_a_separator_can_be_named():
+    content = "a:b:y\n1:2:u\n3:4:v\n"
+    with pytest.raises(PocketlineError, match=r"data\.separator"):
+        whole(content)
+    data = whole(content, separator="colon")
+    assert data.train.X.tolist() == predicted(content, data.schema) == [[1, 2], [3, 4]]
 
 
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
-def test_numbers_parse_as_float_does(whole, gap):
+def test_numbers_parse_as_float_does(gap):
     rng = np.random.default_rng(0)
     texts = [f"{v:.25e}" for v in rng.normal(size=500) * 10.0 ** rng.integers(-300, 300, 500)]
     texts += ["+1", ".5", "5.", "1E3", "4.9e-324", "9007199254740993"]
-    data = whole("a,y\n" + gap.join(f"{text},{i % 2}" for i, text in enumerate(texts)))
-    assert data.train.X[:, 0].tolist() == [float(text) for text in texts]
+    content = "a;y\n" + gap.join(f"{text};{i % 2}" for i, text in enumerate(texts))
+    for form in content, content.replace(".", ","):
+        assert whole(form).train.X[:, 0].tolist() == [float(text) for text in texts]
 
 
-def test_categories_come_from_the_training_rows(write):
-    y = np.arange(20) % 2
-    held = hold_out(y, 0.25, 3)
-    rows = [f"{i}.5,{'test' if held[i] else 'train'},{y[i]}" for i in range(20)]
-    data = load(write("\n".join(["a,part,y", *rows])), seed=3)
-    assert data.schema.categories == {"part": ["train"]}
-    assert data.train.X.tolist() == [[i + 0.5, 1] for i in np.flatnonzero(~held)]
-    assert data.test.X.tolist() == [[i + 0.5, 0] for i in np.flatnonzero(held)]
-    assert data.test.y.tolist() == y[held].tolist()
+def test_arff_keeps_its_names_and_its_nominal_numbers():
+    attributes = "@attribute 'the a' real\n@attribute b {1, 2}\n@attribute class {'no way', yes}\n"
+    body = "@data\n.5,1,yes\n% a comment\n?,2,'no way'\n2,?,yes\n"
+    data = whole("% words, and more\n" * 60 + "@RELATION toy\n" + attributes + body)
+    assert data.schema.encoded_columns == ["the a", "b=1", "b=2"]
+    np.testing.assert_array_equal(data.train.X, [[0.5, 1, 0], [np.nan, 0, 1], [2, np.nan, np.nan]])
+    assert (data.schema.classes, data.train.y.tolist()) == (["no way", "yes"], [1, 0, 1])
 
 
 @pytest.mark.parametrize("zero_based", [False, True])
-def test_libsvm(tmp_path, write, zero_based):
-    dense = np.array([[1.5, 0, 2], [0, 0, 0], [0, -3, 0]])
-    dump_svmlight_file(dense, [1, -1, 1], str(tmp_path / "a"), zero_based=zero_based)
-    narrow = write(f"+1 {2 - zero_based}:7\n", "b")
-    data = load(tmp_path / "a", test=narrow)
+def test_libsvm(tmp_path, zero_based):
+    dense = np.array([[0, 0, 0], [1.5, 0, 2], [0, -3, 0]])
+    dump_svmlight_file(dense, [1, -1, 1], "a", zero_based=zero_based, comment="Three rows")
+    narrow = f"+1 {2 - zero_based}:7\n"
+    data = load(tmp_path / "a", test=written(narrow))
     assert (data.train.X.tolist(), data.schema.classes) == (dense.tolist(), ["-1", "1"])
-    assert data.test.X.tolist() == table.read_inputs(narrow, data.schema).tolist() == [[0, 7, 0]]
+    assert data.test.X.tolist() == predicted(narrow, data.schema) == [[0, 7, 0]]
 
 
-def test_images_on_white_paper(whole):
-    text = "a,b,c,d,y\n255,255,0,255,u\n255,9,255,255,v\n"
-    schema = whole(text, image=True).schema
-    assert (schema.side, schema.paper, schema.ink) == (2, 255, 0)
-    with pytest.raises(PocketlineError, match="3 input columns do not make a square"):
+def test_images_on_white_paper_where_a_gap_is_paper():
+    text = "a,b,c,d,y\n255,,0,255,u\n255,9,255,255,v\n"
+    data = whole(text, image=True)
+    assert (data.schema.side, data.schema.paper, data.schema.ink) == (2, 255, 0)
+    assert data.train.X[0].tolist() == [255, 255, 0, 255]
+    with pytest.raises(PocketlineError, match="3 inputs are not the pixels of a square"):
         whole(text, image=True, ignore=["a"])
-
-
-@pytest.mark.parametrize("training", [CLEAN, BARE])
-@pytest.mark.parametrize(
-    "content", ["45,3400.25,Lyon", "45,3400.25,lyon,no", "age;salary;city\n45;3400,25;Lyon"]
-)
-def test_one_new_row(whole, write, training, content):
-    schema = whole(training).schema
-    assert table.read_inputs(write(content, "new.csv"), schema).tolist() == [X[1]]
-
-
-def test_new_inputs_by_name(whole, write):
-    schema = whole(CLEAN).schema
-    frame = pd.read_csv(io.StringIO(CLEAN)).iloc[:, ::-1].rename(columns=str.upper)
-    assert table.encode(frame, schema).tolist() == X
-    assert table.read_inputs(write(frame.assign(APPROVED="").to_csv()), schema).tolist() == X
-    with pytest.raises(PocketlineError, match="no column 'age'"):
-        table.encode(frame.drop(columns="AGE"), schema)
-    with pytest.raises(PocketlineError, match=r"row 2, column 'AGE'.*missing"):
-        table.encode(frame.assign(AGE=[1, None, 3, 4, 5]), schema)
 
 
 @pytest.mark.parametrize(
@@ -285,24 +308,19 @@ def test_new_inputs_by_name(whole, write):
         ",0,1,2,3\n0,0,5,6,0",
     ],
 )
-def test_new_images(write, content):
-    assert table.read_inputs(write(content), digit_images(2, 0, 255)).tolist() == [[0, 5, 6, 0]]
+def test_new_images(content):
+    assert predicted(content, digit_images(2, 0, 255)) == [[0, 5, 6, 0]]
 
 
 def test_examples_are_what_their_script_writes(tmp_path):
-    runpy.run_path(str(ROOT / "examples/make_credit.py"))["write_examples"](tmp_path)
+    runpy.run_path(str(REPO / "examples/make_credit.py"))["write_examples"](tmp_path)
     for name, classes in ("approval", ["no", "yes"]), ("line", []):
-        path = ROOT / f"examples/synthetic_credit_{name}.csv"
+        path = REPO / f"examples/synthetic_credit_{name}.csv"
         assert path.read_text() == (tmp_path / path.name).read_text()
         data = load(path, test=path)
-        rows = list(csv.reader(path.read_text().splitlines()))[1:]
+        cells = list(csv.reader(path.read_text().splitlines()))[1:]
         assert data.schema.classes == classes
-        assert data.train.X[:, :5].tolist() == [list(map(float, row[:5])) for row in rows]
-
-
-def test_importing_is_cheap():
-    code = "import sys, pipeline.datasets.table; print({'pandas', 'pyarrow'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).strip() == b"set()"
+        assert data.train.X[:, :5].tolist() == [list(map(float, row[:5])) for row in cells]
 
 
 @pytest.mark.parametrize("stem", ["usps/zip.{}.gz", "samples/features.{}"])
@@ -310,9 +328,9 @@ def test_the_lectures_files(mirror, stem):
     train, test = (mirror / stem.format(part) for part in ("train", "test"))
     data = load(train, test=test)
     assert data.schema.classes == list("0123456789")
-    for rows, path in (data.train, train), (data.test, test):
-        np.testing.assert_array_equal(np.c_[rows.y, rows.X], np.loadtxt(path))
-    np.testing.assert_array_equal(table.read_inputs(test, data.schema), data.test.X)
+    for part, path in (data.train, train), (data.test, test):
+        np.testing.assert_array_equal(np.c_[part.y, part.X], np.loadtxt(path))
+    np.testing.assert_array_equal(table.read_inputs(test, data.schema, []), data.test.X)
 
 
 def test_usps_images(mirror):
@@ -322,5 +340,5 @@ def test_usps_images(mirror):
     np.testing.assert_array_equal(np.c_[data.train.y + 1, data.train.X], np.c_[y, sparse.toarray()])
     assert (data.schema.side, data.schema.paper) == (16, -1)
     path = mirror / "usps/zip.test.gz"
-    inputs = table.read_inputs(path, digit_images(16, -1, 1))
+    inputs = table.read_inputs(path, digit_images(16, -1, 1), [])
     np.testing.assert_array_equal(inputs, np.loadtxt(path)[:, 1:])

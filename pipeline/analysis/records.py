@@ -93,6 +93,8 @@ def _from_release_1(params: dict[str, str]) -> dict[str, str]:
     new |= {"readout": "last"} if model == "pla" else {}
     new |= {"kernel": "gaussian", "width": "none"} if model == "svm" else {}
     new |= {"data.noise": "0"} if data == "circle" else {}
+    if data == "table":
+        new |= {"data.separator": "auto", "data.missing": "fill", "data.keep": "[]"}
     if model in ("regression", "exact", "svm"):
         new = {key: value for key, value in new.items() if key != "epochs"} | {"iterations": "none"}
     synthetic = data in ("separable", "noisy", "circle")

@@ -9,6 +9,7 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
@@ -31,7 +32,13 @@ def main() -> None:
 
 def guarded(work: Callable[[], object]) -> NoReturn:
     """Do `work` as a whole process, and exit."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # No path could have an accent otherwise.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # a redirected one has the locale's encoding
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     if not os.access(PACKAGE, os.W_OK):
         os.environ.setdefault("NUMBA_CACHE_DIR", str(Path("outputs/.numba").absolute()))
@@ -99,7 +106,7 @@ def _command(given: Namespace) -> None:
         case "predict":
             from pipeline.commands import predict
 
-            predict.main(given.run, given.inputs)
+            predict.main(given.run, given.inputs, given.format, given.decimal)
         case "verify":
             from pipeline.commands import verify
 
@@ -150,6 +157,12 @@ def _parser() -> tuple[ArgumentParser, list[str]]:
     predict = add("predict", "label tables and pictures, as CSV")
     predict.add_argument("run", help=f"{a_run}, or its model.npz")
     predict.add_argument("inputs", nargs="+", type=Path, help="tables, and PNG or JPEG pictures")
+    predict.add_argument(
+        "--format", choices=["csv", "json"], default="csv", help="json gives the exact labels"
+    )
+    predict.add_argument(
+        "--decimal", choices=["auto", "point", "comma"], default="auto", help="the decimal mark"
+    )
     verify = add("verify", "compute runs again from nothing, and say whether they are the same")
     verify.add_argument("runs", nargs="*", metavar="RUN", help=f"{a_run}; default: all")
     return parser, list(commands.choices)

@@ -1,5 +1,6 @@
 """`pocketline predict`: label tables and pictures with a run's model."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -8,29 +9,33 @@ import numpy as np
 from pipeline.analysis.results import undisputed
 from pipeline.commands import terminal
 from pipeline.config.model import FILE, Model
-from pipeline.datasets.table import read_inputs
+from pipeline.datasets.dataset import Mark
 from pipeline.errors import PocketlineError
 from pipeline.features.framing import read_ink
 from pipeline.storage.tables import as_csv
 from pipeline.storage.workspace import Workspace
 
 _PICTURES = (".png", ".jpg", ".jpeg")
+_COLUMNS = ("input", "row", "prediction")
 
 
-def main(run: str, inputs: list[Path]) -> None:
+def main(run: str, inputs: list[Path], form: str, decimal: Mark) -> None:
     for path in inputs:
         if not path.is_file():
             raise PocketlineError(f"There is no file {path}. Check the path.")
 
     model = _load(run)
-    batches = [_read(path, model) for path in inputs]
+    batches = [_read(path, model, decimal) for path in inputs]
     answers = iter(model.predict(np.concatenate(batches)).tolist())
     rows = [
         (str(path), row + 1, next(answers))
         for path, batch in zip(inputs, batches, strict=True)
         for row in range(len(batch))
     ]
-    sys.stdout.buffer.write(as_csv([("input", "row", "prediction"), *rows]))
+    if form == "json":
+        print(json.dumps([dict(zip(_COLUMNS, row, strict=True)) for row in rows]))
+    else:
+        sys.stdout.buffer.write(as_csv([_COLUMNS, *rows]))
 
 
 def _load(run: str) -> Model:
@@ -57,11 +62,13 @@ def _load(run: str) -> Model:
         return Model.load(stored)
 
 
-def _read(path: Path, model: Model) -> np.ndarray:
+def _read(path: Path, model: Model, decimal: Mark) -> np.ndarray:
     schema = model.schema
     if path.suffix.lower() not in _PICTURES:
+        from pipeline.datasets.table import read_inputs
+
         notes: list[str] = []
-        rows = read_inputs(path, schema, notes)
+        rows = read_inputs(path, schema, notes, decimal)
         for note in notes:
             terminal.aside(f"{path}: {note}")
         return rows

@@ -33,10 +33,9 @@ def main(stage: str) -> None:
     if not (workspace.cache / JOBS).is_file():
         raise PocketlineError("The params stage has not run here yet. Run `dvc repro`.")
     composed = folders.read_json(workspace.cache / JOBS)
-    # Every stage would have the same notes, so only the last gives them.
-    context = Context(
-        workspace, cast("Stage", stage), terminal.Notes() if stage == "track" else lambda text: None
-    )
+    # The stages between would only repeat these notes.
+    note = terminal.Notes() if stage in ("download", "track") else lambda text: None
+    context = Context(workspace, cast("Stage", stage), note)
     jobs = [check(job["raw"], job["typed"], context.codebase) for job in composed]
     with terminal.showing_progress():
         sweep = execute(jobs, context)

@@ -55,6 +55,7 @@ def main(until: "Stage", arguments: list[str], flags: list[str], usage: str) -> 
         _run(workspace, conf, overrides, given.multirun, until)
         return
     with composer(*conf) as c:
+        overrides = c.understood(overrides)
         if given.help:
             sys.stdout.write(f"{usage}\n")
             c.hydra.app_help(PRIMARY, parser, given)
@@ -75,6 +76,7 @@ def _run(
     from pipeline.config.composing import composer
 
     with composer(*conf) as hydra:
+        overrides = hydra.understood(overrides)
         how = hydra.overview(overrides).hydra
         from pipeline.commands.results import conclude
         from pipeline.engine import launching

@@ -22,6 +22,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from pipeline.config.messages import absent_key, reworded
 from pipeline.config.overlay import PRIMARY, lay_over
+from pipeline.config.quoting import quoted
 from pipeline.errors import PocketlineError
 from pipeline.storage.options import Options
 
@@ -65,6 +66,16 @@ class Composer:
         self.hydra = hydra
         self._parser = OverridesParser.create(config_loader=hydra.config_loader)
         self._last: tuple[list[str], DictConfig] | None = None
+
+    def understood(self, typed: list[str]) -> list[str]:
+        """A path needs no inner quotes, and a training file needs no `data=table`."""
+        overrides = [*map(quoted, typed)]
+        if "data.train" in (keys := self.keys(overrides)) and "data" not in keys:
+            try:
+                self.overview(overrides)
+            except ConfigCompositionException:
+                return ["data=table", *overrides]
+        return overrides
 
     def overview(self, overrides: list[str]) -> DictConfig:
         """The config of a first job, whose `hydra` node says how the command is to be run."""

@@ -119,12 +119,22 @@ def read(path: Path) -> tuple[Options, Arrays]:
         ) from None
     if version == 1:  # it kept only these names, and needs no options to apply them
         about |= {"model": {"name": about["learner"]}, "transform": {"name": about["transform"]}}
+        _upgrade_table(about["schema"], arrays)
     elif version != FORMAT:
         raise PocketlineError(
             f"{path} has model format {version}, and this Pocketline reads up to {FORMAT}. "
             "Upgrade Pocketline."
         )
     return about, arrays
+
+
+def _upgrade_table(schema: dict, arrays: Arrays) -> None:
+    """Format 1 knew no gaps, and kept the columns' places only in the names that it gave them."""
+    if not schema["side"] and "preparation/mean" in arrays:
+        arrays["preparation/fill"] = arrays["preparation/mean"]
+    places = [name.removeprefix("column") for name in (schema["label"], *schema["columns"])]
+    if schema["label"].startswith("column") and all(map(str.isdigit, places)):
+        schema["reading"] = {"names": [f"column{j}" for j in range(max(map(int, places)) + 1)]}
 
 
 def _part(group: groups.Group[T], entry: Options, workspace: Workspace) -> T:

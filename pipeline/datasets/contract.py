@@ -6,13 +6,13 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
 
 import numpy as np
 
-from pipeline.datasets.dataset import Dataset, Rows, Schema, looks_like_classes, paper_and_ink
+from pipeline.datasets.dataset import Dataset, Rows, Schema, looks_like_classes, of_images
 from pipeline.errors import PocketlineError
 from pipeline.storage.options import Options, Parameters, as_declared, keywords
 
@@ -76,9 +76,7 @@ def _of_arrays(arrays: object) -> Dataset:
     classes, targets = _targets(np.concatenate([y, y_test]))
     numbered = [f"x{j + 1}" for j in range(train.shape[1])]
     schema = Schema(classes, [*map(str, getattr(arrays[0], "columns", numbered))])
-    if X.ndim == 3:
-        paper, ink = paper_and_ink(train, X.shape[1])
-        schema = replace(schema, side=X.shape[1], paper=paper, ink=ink)
+    schema = of_images(schema, train, []) if X.ndim == 3 else schema
     return Dataset(Rows(train, targets[: len(y)]), Rows(test, targets[len(y) :]), schema)
 
 

@@ -1,11 +1,17 @@
 """What every data set is, once it has been read."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypedDict
 
 import numpy as np
 
+from pipeline.errors import PocketlineError
+
 DIGITS = tuple("0123456789")
 FEW = 30
+Mark = Literal["auto", "point", "comma"]
+"""The decimal mark; "auto" while nothing has shown it."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,20 @@ class Rows:
 
     def __getitem__(self, which: np.ndarray) -> "Rows":
         return Rows(self.X[which], self.y[which])
+
+
+class Reading(TypedDict, total=False):
+    """How a table's file was read. Other data has none of this."""
+
+    names: list[str]
+    """Of all its columns, in order."""
+    labels: list[str]
+    """The label's column, or those of its one-hot block."""
+    rivals: list[str]
+    """If the label was guessed, what to type for each likely other."""
+    separator: str
+    decimal: Mark
+    units: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -35,6 +55,12 @@ class Schema:
     paper: float = 0.0
     ink: float = 1.0
     """The values of a blank pixel and of a fully inked one."""
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def allows_gaps(self) -> bool:
+        """Whether NaN in `X` is a gap, to be filled from the training rows."""
+        return bool(self.reading) and not self.side
 
     @property
     def encoded_columns(self) -> list[str]:
@@ -69,12 +95,20 @@ def looks_like_classes(values: np.ndarray) -> bool:
     return bool(np.abs(kinds).max() <= 10) or 2 * len(kinds) <= len(values)
 
 
-def paper_and_ink(X: np.ndarray, side: int) -> tuple[float, float]:
-    """Of training images, one a row. The edge of a picture is mostly background."""
-    low, high = float(X.min()), float(X.max())
+def of_images(schema: Schema, X: np.ndarray, notes: list[str]) -> Schema:
+    """With the size, paper and ink of the training images `X`. An edge is mostly background."""
+    side, low, high = math.isqrt(X.shape[1]), float(np.nanmin(X)), float(np.nanmax(X))
+    if schema.categories or side < 2 or side * side != X.shape[1] or low == high:
+        raise PocketlineError(
+            f"Its {len(schema.columns):,} inputs are not the pixels of a square image: a square "
+            "number of numbers, not all equal. Check data.label, data.ignore and data.image."
+        )
     edge = np.ones((side, side), bool)
     edge[1:-1, 1:-1] = False
-    return (low, high) if np.median(X[:, edge.ravel()]) <= (low + high) / 2 else (high, low)
+    is_low = np.nanmedian(X[:, edge.ravel()]) <= (low + high) / 2
+    paper, ink = (low, high) if is_low else (high, low)
+    notes.append(f"Rows are {side} × {side} images, with paper {paper:g} and ink {ink:g}.")
+    return replace(schema, side=side, paper=paper, ink=ink)
 
 
 def hold_out(y: np.ndarray, fraction: float, seed: int) -> np.ndarray:

@@ -103,6 +103,7 @@ class Candidate:
             classes=tuple(self.classes),
             voting="ovr" if s.task == "ovr" else "ovo",
             size=s.train_size,
+            gaps=self.source.data.schema.allows_gaps,
             standardize=s.standardize,
             transform=s.transform.part,
             varies=_rows_vary(s),
@@ -130,20 +131,24 @@ class Candidate:
         s = self.settings
         parts = [part.digest for part in s.parts]
         code = {key: code.digest for key, code in self.code.items()}
-        return digests.of(s.flat, self.source.data.digest, parts, code, self.learner.device())
+        data = self.source.data.digest, self.source.data.schema.reading
+        return digests.of(s.flat, data, parts, code, self.learner.device())
 
     def check(self) -> None:
         """Refuse, before any training, what cannot work or is past a limit."""
         s, schema, learner = self.settings, self.source.data.schema, self.learner
+        rivals = " or ".join(schema.reading.get("rivals", []))
+        other = f" If it is not what you want to predict, add {rivals}. Otherwise:" * bool(rivals)
         if not schema.classes and not learner.fits_real_targets:
             raise PocketlineError(
                 f"The target {schema.label!r} is a real number, and model={s.model.name} needs "
-                "classes. Use model=regression; or, if its values are labels, data.target=classes."
+                f"classes.{other} Use model=regression; or, if its values are labels, "
+                "data.target=classes."
             )
         if schema.classes and not learner.fits_classes:
             raise PocketlineError(
-                f"model={s.model.name} fits real numbers, and {schema.label!r} holds classes. "
-                "Use a classifier, or data.target=real."
+                f"model={s.model.name} fits real numbers, and {schema.label!r} holds classes."
+                f"{other} Use a classifier, or data.target=real."
             )
         pixels = schema.side and s.features.name == "raw" and s.transform.name == "none"
         if learner.needs_pixels and (not pixels or s.standardize):

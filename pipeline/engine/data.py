@@ -39,6 +39,8 @@ def load(data: Component[Loader], seed: int, context: Context) -> Dataset:
     try:
         return data.part.load(context.workspace.downloads, **given)
     except Exception as error:
+        for note in error.decided if isinstance(error, PocketlineError) else ():
+            context.note(note)
         if data.part.repeatable or stops_all_writing(error):
             raise
         raise PocketlineError(f"data={data.name}: {explain(error)}{whereabouts(error)}") from error
@@ -77,7 +79,7 @@ def _about(data: Dataset) -> dict[str, object]:
     arrays = [np.ascontiguousarray(a) for rows in (data.train, data.test) for a in (rows.X, rows.y)]
     sums, schema = [hashlib.sha256(array.data).hexdigest() for array in arrays], asdict(data.schema)
     return {
-        "digest": digests.of(schema, sums),
+        "digest": digests.of({k: v for k, v in schema.items() if k != "reading"}, sums),
         "test_digest": digests.of(data.schema.classes, sums[2:]),
         "schema": schema,
         "notes": data.notes,

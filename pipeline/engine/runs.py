@@ -107,7 +107,7 @@ def params(flat: dict[str, object]) -> dict[str, str]:
 def title(candidate: Candidate) -> str:
     """For its pictures: its name, and below that all its settings that are not switched off."""
     s = candidate.settings
-    off = ("none", "0", "false", "zeros", "last", "auto", "[]")
+    off = ("none", "0", "false", "zeros", "last", "auto", "fill", "[]")
     shown = {k: v for k, v in params(s.flat).items() if v not in off or (k, v) == ("seed", "0")}
     first = [*s.model.options, "iterations", "epochs", "seed"]
     rest = [k for k in shown if k not in ("data", "features", "model", "pair", "task", *first)]

@@ -146,7 +146,7 @@ def _files(extraction: Extraction, stored: StoredData, name: str) -> folders.Fil
         "framing": asdict(Framing.measure(as_images(some, schema))) if schema.side else None,
         "names": extraction.features.names_for(schema),
         "width": width,
-        "extent": np.column_stack([plane.min(axis=0), plane.max(axis=0)]).tolist(),
+        "extent": np.nan_to_num([np.fmin.reduce(plane), np.fmax.reduce(plane)]).T.tolist(),
         "class_sizes": [int(size) for size in sizes],
         "held_out_rows": sum(len(splits[split].y) for split in extraction.held_out),
         "probe": probe_of(train.X).tolist(),

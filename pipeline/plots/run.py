@@ -175,7 +175,8 @@ class _Scene:
         # The whole data set's extent, so that every pair is drawn on the same axes.
         x, y = self.run.names or ("feature 1", "feature 2")
         across, up = (projection.round_limits(*extent) for extent in self.run.extent)
-        return self._view(self.run.features[self.rows], (x, y), (across, up))
+        points = self.model.preparation.filled(self.run.features[self.rows])
+        return self._view(points, (x, y), (across, up))
 
     def _view(
         self, points: np.ndarray, axes: tuple[str, str], limits: boundary.Limits

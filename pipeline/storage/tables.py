@@ -33,7 +33,7 @@ def read_numbers(path: Path) -> dict[str, np.ndarray]:
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows([map(_inert, row) for row in rows])
-    return out.getvalue().encode()
+    return out.getvalue().encode(errors="surrogateescape")
 
 
 def records_as_csv(records: Sequence[Mapping[str, object]]) -> bytes:

@@ -36,14 +36,19 @@ def resolve_pairs(wanted: list[str] | None, classes: list[str]) -> list[Pair]:
 
 
 def _read(text: str, classes: list[str]) -> Pair:
-    position = {name.casefold(): i for i, name in enumerate(classes)}
+    def position(name: str) -> int | None:
+        """As it is spelled, since a and A can be two classes; or else in any letter case."""
+        alike = [i for i, each in enumerate(classes) if each.casefold() == name.casefold()]
+        return classes.index(name) if name in classes else alike[0] if len(alike) == 1 else None
+
     # A class may have a "v" in its name, so every "v" is tried as the separator.
     for v in [*re.finditer(" vs? ", text, re.I), *re.finditer("v", text, re.I)]:
-        first, second = text[: v.start()].strip().casefold(), text[v.end() :].strip().casefold()
-        if first in position and first == second:
+        rest = text[v.end() :].strip()
+        first, second = position(text[: v.start()].strip()), position(rest)
+        if first is not None and first == second:
             raise PocketlineError(f"pair={text} names one class twice. Name two different ones.")
-        if first in position and (second in position or second == "rest"):
-            return Pair(position[first], position.get(second))
+        if first is not None and (second is not None or rest.casefold() == "rest"):
+            return Pair(first, second)
     raise PocketlineError(
         f"pair={text} does not name two classes of this data set, which has "
         f"{', '.join(classes[:12])}{', …' if len(classes) > 12 else ''}. Write it like "

@@ -55,6 +55,8 @@ class Sampling:
     """Empty for a real target."""
     voting: Voting
     size: int | None
+    gaps: bool
+    """Whether NaN is a gap in a table."""
     standardize: bool
     transform: Transform
     varies: bool
@@ -86,7 +88,9 @@ class Sampling:
     def fit(self, splits: Splits, rows: np.ndarray, labels: np.ndarray, seed: int) -> "Sample":
         """The sample of these training rows. Whatever is fitted sees them alone."""
         features = _take(splits("train").X, rows)
-        preparation = Preparation.fit(features, labels, self.standardize, self.transform, seed)
+        preparation = Preparation.fit(
+            features, labels, self.gaps, self.standardize, self.transform, seed
+        )
 
         @cache
         def held_out(name: str) -> Prepared:

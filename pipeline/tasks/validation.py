@@ -51,7 +51,9 @@ def validate(
         labels = sample.train.labels[: len(sample.train) // sampling.copies]
         fold_of = assign(labels, bool(sampling.count), folds, sample.seed)
         in_turn = counting(range(fold_of.max() + 1), "folds")
-        each = [losses(*_without(sample, fold_of == fold, hints)) for fold in in_turn]
+        has_gaps = sampling.gaps and np.isnan(sample.features("train").X.max())
+        refit = has_gaps or sampling.standardize or sampling.transform.learns
+        each = [losses(*_without(sample, fold_of == fold, hints, refit)) for fold in in_turn]
         errors = np.sum(each, axis=0) / len(labels)
     else:
         held = sample.held_out("validation")
@@ -61,11 +63,13 @@ def validate(
     ]
 
 
-def _without(sample: Sample, held: np.ndarray, hints: Hints) -> tuple[Sample, Prepared]:
+def _without(
+    sample: Sample, held: np.ndarray, hints: Hints, refit: bool
+) -> tuple[Sample, Prepared]:
     """A distorted copy goes with its original, and only originals are scored."""
     sampling, train = sample.sampling, sample.train
     kept, scored = np.tile(~held, sampling.copies), np.flatnonzero(held)
-    if not (sampling.standardize or sampling.transform.learns):
+    if not refit:
         return replace(sample, train=train[kept], problems={}, hints=hints), train[scored]
     inner = sampling.fit(sample.features, train.rows[kept], train.labels[kept], sample.seed)
     X = inner.preparation(sample.features("train").X[train.rows[scored]])

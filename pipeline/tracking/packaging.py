@@ -13,6 +13,7 @@ from mlflow.entities import LoggedModelOutput, Run
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema, TensorSpec
+from mlflow.types.schema import AnyType
 
 from pipeline.analysis.results import RECORD
 from pipeline.config import model as models
@@ -21,7 +22,17 @@ from pipeline.storage import folders, versions
 from pipeline.storage.options import Options
 from pipeline.storage.package import PACKAGE
 
-_REQUIREMENTS = ["mlflow", "pandas", "PIL", "pyarrow", "annotated_types", "yaml", "skops"]
+_REQUIREMENTS = [
+    "mlflow",
+    "pandas",
+    "PIL",
+    "pyarrow",
+    "bs4",
+    "psutil",
+    "annotated_types",
+    "yaml",
+    "skops",
+]
 """Beside those that the run itself recorded."""
 
 
@@ -79,8 +90,6 @@ def _signature(schema: dataset.Schema) -> ModelSignature:
     if schema.side:
         inputs = Schema([TensorSpec(np.dtype(float), (-1, schema.side**2))])
     else:
-        kinds = {
-            name: "string" if name in schema.categories else "double" for name in schema.columns
-        }
-        inputs = Schema([ColSpec(kind, name) for name, kind in kinds.items()])
+        # MLflow refuses whole numbers for "double", and gaps for "long". The model checks cells.
+        inputs = Schema([ColSpec(AnyType(), name) for name in schema.columns])
     return ModelSignature(inputs, Schema([ColSpec("string" if schema.classes else "double")]))

@@ -7,7 +7,8 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
 from pipeline.config.model import Model
-from pipeline.datasets.table import encode
+from pipeline.datasets.table.encoding import encode
+from pipeline.datasets.table.formats import from_frame
 
 
 class Served(PythonModel):
@@ -17,8 +18,8 @@ class Served(PythonModel):
         self.model = Model.load(context.artifacts["model"], context.artifacts["project"])
 
     def predict(self, context: Any, model_input: Any, params: Any = None) -> np.ndarray:
-        is_image = self.model.schema.side > 0
-        rows = np.asarray(model_input) if is_image else encode(model_input, self.model.schema)
+        schema = self.model.schema
+        rows = model_input if schema.side else encode(from_frame(model_input), schema, [])
         return self.model.predict(rows)
 
 

@@ -1,4 +1,4 @@
-"""From features to what a learner sees: standardise, transform, and put x₀ = 1 in front."""
+"""From features to what a learner sees: fill gaps, standardise, transform, and add x₀ = 1."""
 
 from dataclasses import dataclass
 
@@ -15,15 +15,20 @@ from pipeline.transforms.contract import Transform
 @dataclass(frozen=True)
 class Preparation:
     scaling: Arrays
-    """The mean and scale of each feature; empty if they are not standardised."""
+    """Each feature's `fill` for a gap, and its `mean` and `scale`, as far as they are used."""
     transform: Fitted
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, labels: np.ndarray, standardize: bool, transform: Transform, seed: int
-    ) -> "Preparation":
+        cls, X: np.ndarray, labels: np.ndarray, gaps: bool, standardize: bool,
+        transform: Transform, seed: int,
+    ) -> "Preparation":  # fmt: skip
         """X must hold training rows only."""
         scaling = {}
+        if gaps:
+            known = ~np.isnan(X)
+            scaling["fill"] = X.sum(axis=0, where=known) / known.sum(axis=0).clip(1)
+            X = _filled(X, scaling)
         if standardize:
             varies = np.ptp(X, axis=0) > 0
             scaling["mean"] = X.mean(axis=0, dtype=float).astype(X.dtype)
@@ -33,7 +38,7 @@ class Preparation:
 
     @classmethod
     def restore(cls, arrays: Arrays, transform: Transform) -> "Preparation":
-        scaling: Arrays = {key: arrays[key] for key in ("mean", "scale") if key in arrays}
+        scaling: Arrays = {key: arrays[key] for key in ("fill", "mean", "scale") if key in arrays}
         return cls(scaling, transform.restore(arrays))
 
     @property
@@ -43,9 +48,13 @@ class Preparation:
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return by_blocks(self._checked, X, values=2**16)
 
+    def filled(self, X: np.ndarray) -> np.ndarray:
+        return _filled(X, self.scaling)
+
     def unchecked(self, X: np.ndarray) -> np.ndarray:
+        X = self.filled(X)
         with np.errstate(all="ignore"):
-            if self.scaling:
+            if "mean" in self.scaling:
                 X = (X - self.scaling["mean"]) / self.scaling["scale"]
             return with_bias(self.transform.apply(X))
 
@@ -56,9 +65,15 @@ class Preparation:
             return Z
         if np.isnan(Z).any() and not np.isinf(Z).any():
             raise PocketlineError(
-                "Some features are NaN. Make your own function give numbers for every row."
+                "Some features are NaN. Fill the gaps in the inputs, or make your own function "
+                "give numbers for every row."
             )
         raise PocketlineError(
             "The features are too large to multiply without overflow. "
             "Set standardize=true, or lower transform.degree."
         )
+
+
+def _filled(X: np.ndarray, scaling: Arrays) -> np.ndarray:
+    has_gaps = "fill" in scaling and np.isnan(X.max(initial=0))
+    return np.where(np.isnan(X), scaling["fill"], X) if has_gaps else X

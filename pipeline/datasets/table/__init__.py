@@ -1,19 +1,18 @@
-"""A user's own table: CSV, TSV, semicolons, white space or LIBSVM.
+"""A user's own table, from its file to a data set. `conf/data/table.yaml` explains the options."""
 
-The submodules need Arrow, so each function imports them when it is called.
-"""
-
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Ge, Gt, Lt
 
-from pipeline.datasets.dataset import Dataset, Rows, Schema, hold_out
-from pipeline.errors import PocketlineError
+from pipeline.datasets.dataset import Dataset, Mark, Reading, Rows, Schema, hold_out, of_images
+from pipeline.datasets.table import encoding, formats, labels, roles
+from pipeline.datasets.table.delimited import Expected
+from pipeline.errors import PocketlineError, deciding
 
-if TYPE_CHECKING:
-    import pandas as pd
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|", "colon": ":"}
 
 
 def load(
@@ -21,59 +20,64 @@ def load(
     *,
     train: Path,
     test: Path | None,
-    label: int | str | None,
-    target: Literal["auto", "classes", "real"],
+    label: roles.Wanted | int | str | None,
+    target: labels.Target,
     header: bool | None,
-    decimal: Literal["auto", "point", "comma"],
-    ignore: list[int | str],
-    categorical: list[int | str],
+    decimal: Mark,
+    ignore: roles.Wanted,
+    categorical: roles.Wanted,
     image: bool,
     test_fraction: Annotated[float, Gt(0), Lt(1)],
     seed: Annotated[int, Ge(0)],
+    separator: Literal["auto", "comma", "semicolon", "tab", "space", "bar", "colon"] = "auto",
+    missing: labels.Missing = "fill",
+    keep: roles.Wanted | None = None,
 ) -> Dataset:
-    """Read `train`, and `test` or else a held-out part. `conf/data/table.yaml` has the options."""
-    from pipeline.datasets.table import assemble, encoding, roles
+    with deciding() as notes:
+        expected = Expected(header, _SEPARATORS.get(separator), decimal, image)
+        table = formats.read(train, expected, notes)
+        for j in roles.find(table, categorical, "categorical"):
+            table.columns[j] = replace(table.columns[j], nominal=True)
+        block, rivals, inputs = roles.assign(table, label, ignore, keep, notes)
+        names = [column.name for column in block]
+        answers = labels.joined(block, names, target == "classes")
+        rows = labels.usable_rows(answers, inputs, missing, notes)
+        classes = labels.classes_of(answers, rows, target, notes)
+        y = labels.targets(answers, rows, classes, answers.unit)
 
-    table, *others = assemble.read_tables(train, test, header, decimal, image)
-    notes = [note for each in (table, *others) for note in each.notes]
-    at, inputs = assemble.choose_columns(table, label, ignore, notes)
-    classes = assemble.find_classes(table, at, target, notes)
-    y = assemble.targets(table, at, classes)
-    held = np.zeros(len(y), bool) if others else hold_out(y, test_fraction, seed)
-    forced = roles.find(table, categorical, "categorical")
-    categories = assemble.find_categories(table, inputs, forced, ~held, notes)
-    schema = Schema(classes, [table.names[j] for j in inputs], table.names[at], categories)
-    # With the held rows last, both parts are slices of one matrix and need no copy.
-    order, n = np.argsort(held, kind="stable"), int((~held).sum())
-    X, y = encoding.matrix(table, inputs, schema, notes, np.argsort(order)), y[order]
-    rows, test_rows = Rows(X[:n], y[:n]), Rows(X[n:], y[n:])
-    if others:
-        at, *inputs = assemble.align(others[0], table, [at, *inputs])
-        X = encoding.matrix(others[0], inputs, schema, notes)
-        test_rows = Rows(X, assemble.targets(others[0], at, classes))
-    elif held.any():
-        notes.append(f"Held out {held.sum():,} of {len(y):,} rows for testing (data.test).")
-    else:
-        raise PocketlineError(
-            f"{train} has too few rows to hold any out for testing. Add rows, set data.test, "
-            "or check data.label."
+        held = np.zeros(len(y), bool) if test else hold_out(y, test_fraction, seed)
+        order, n = held.argsort(kind="stable"), int((~held).sum())
+        rows, y = rows[order], y[order]  # so both parts are slices of one matrix
+        inputs = roles.learnable(table, inputs, rows[:n], y[:n], keep, notes)
+        units = {column.name: column.unit for column in (*inputs, answers) if column.unit}
+        reading = Reading(names=table.names, labels=names, rivals=rivals, units=units)
+        if table.separator:
+            reading |= {"separator": table.separator, "decimal": table.columns[0].decimal}
+        categories = encoding.categories_of(inputs, rows[:n], notes)
+        schema = Schema(
+            classes, [c.name for c in inputs], answers.name, categories, reading=reading
         )
-    if image:
-        schema = assemble.as_images(schema, rows.X, str(train), notes)
-    return Dataset(rows, test_rows, schema, notes)
+        X = encoding.matrix(inputs, schema, notes, rows)
+        schema = of_images(schema, X[:n], notes) if image else schema
+
+        if test:
+            wanted = [*names, *schema.columns]
+            table = formats.read(test, replace(expected, names=wanted, before=reading), notes)
+            found = encoding.locate(table, schema, wanted)
+            answers = labels.joined(found[: len(names)], names, target == "classes")
+            rows = labels.usable_rows(answers, inputs := found[len(names) :], missing, notes)
+            y_test = labels.targets(answers, rows, classes, units.get(schema.label, ""))
+            tested = Rows(encoding.matrix(inputs, schema, notes, rows), y_test)
+        elif held.any():
+            tested = Rows(X[n:], y[n:])
+            notes.append(f"Held out {held.sum():,} of {len(y):,} rows for testing (data.test).")
+        else:
+            raise PocketlineError(f"{train} has too few rows to hold out. Add rows, or data.test.")
+        encoding.note_gaps([X[:n], tested.X], schema, notes)
+        return Dataset(Rows(X[:n], y[:n]), tested, schema, notes)
 
 
-def read_inputs(path: Path, schema: Schema, notes: list[str] | None = None) -> np.ndarray:
-    """The rows of a file to predict on, encoded as in training. A label column is left out."""
-    from pipeline.datasets.table import encoding, files
-
-    table, notes = files.read_for(path, schema.columns), [] if notes is None else notes
-    return encoding.matrix(table, encoding.locate(table, schema), schema, notes)
-
-
-def encode(frame: "pd.DataFrame", schema: Schema) -> np.ndarray:
-    """The rows of a data frame, encoded as in training."""
-    from pipeline.datasets.table import encoding, files
-
-    table = files.from_frame(frame)
-    return encoding.matrix(table, encoding.locate(table, schema), schema, [])
+def read_inputs(path: Path, schema: Schema, notes: list[str], decimal: Mark = "auto") -> np.ndarray:
+    """The rows of a file to predict on, read and encoded as in training."""
+    expected = Expected(None, None, decimal, bool(schema.side), schema.columns, schema.reading)
+    return encoding.encode(formats.read(path, expected, []), schema, notes)

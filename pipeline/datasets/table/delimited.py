@@ -1,95 +1,110 @@
-"""Reads text with separators into a `Table`."""
+"""Reads text with separators into a `Table`. Arrow cuts it up; a slow reader only finds faults."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-from pipeline.datasets.table import layout, split
-from pipeline.datasets.table.cells import NUMBERLIKE, PLAIN, Column, Table, decimal_mark, fold
-from pipeline.datasets.table.limits import check
+from pipeline.datasets.dataset import Mark, Reading
+from pipeline.datasets.table import layout, numbers
+from pipeline.datasets.table.columns import Column, Table
+from pipeline.datasets.table.words import tidy
 from pipeline.errors import PocketlineError
+from pipeline.storage.parallel import parallel_map
+
+MAX_COLUMNS = 100_000
+_TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt):?\s*$"
 
 
-def read(
-    path: Path, lines: list[str], header: bool | None, decimal: str, known: Sequence[str]
-) -> Table:
-    """The table in `lines`. The `known` column names help to recognise a header."""
-    for text in islice(filter(None, lines), layout.HEAD):
-        check("columns", max(*map(text.count, ",;\t"), len(text.split())), str(path))
-    sep = layout.separator(lines)
-    head = list(islice(layout.records(lines, sep, str(path), strict=False), layout.HEAD))
-    width = layout.usual_width(head)
-    if not head:
-        raise PocketlineError(f"{path} has no rows of data. Export it again.")
-    start = layout.first_row(head, known)
-    line, names = head[start]
-    notes = []
-    if start:
-        notes.append(f"{path.name}: skipped the title above line {line}.")
-    if names[0].startswith("# "):  # NumPy writes its header as a comment.
-        names = [names[0][2:], *names[1:]]
-    below = [cells for _, cells in head[start + 1 :] if len(cells) == width]
-    if header is None:
-        header = layout.is_header(names, below, known)
-        if header is None and not known and len(names) == width:
-            odd = next((j for j, c in enumerate(names) if not NUMBERLIKE.fullmatch(c)), 0)
+@dataclass(frozen=True)
+class Expected:
+    """What the user has said of a file, and what is known from the training file."""
+
+    header: bool | None
+    separator: str | None
+    decimal: Mark
+    square: bool
+    names: Sequence[str] = ()
+    before: Reading = field(default_factory=Reading)
+
+
+def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise PocketlineError(f"{path}, line {line}: a NUL character is not text. Save it as CSV.")
+    top = list(islice(filter(str.strip, layout.lines(text)), layout.HEAD))
+    if any(max(map(line.count, ",;\t|")) > MAX_COLUMNS or len(line) > 2**22 for line in top):
+        raise PocketlineError(f"{path} has over {MAX_COLUMNS:,} columns. Put each row on a line.")
+    sep = expected.separator or layout.separator(top, expected.before.get("separator", ""))
+    text = layout.evened(text, sep)
+    names, line = layout.names(path, text, sep, expected.header, expected.names, notes)
+    table = _parsed(path, text, sep, len(names), line)
+
+    empty = pa.scalar(True)
+    if all(pc.any(empty := pc.and_(empty, _blank(cells))).as_py() for cells in table.columns):
+        table = table.filter(pc.invert(empty))
+    if any(
+        pc.index(pc.match_substring_regex(c, _TOTAL), True).as_py() == len(c) - 1
+        for c in table.columns[:2]
+        if re.match(_TOTAL, c[-1].as_py())
+    ):
+        table = table[:-1]
+        notes.append(f"{path.name}: skipped the totals in the last row.")
+    cells = [column.combine_chunks() for column in table.columns]
+    if (decimal := expected.decimal) == "auto":
+        decimal = numbers.decimal_mark(cells, sep, expected.before)
+        notes += [f"{path.name}: the decimal mark is a comma (data.decimal)."] * (
+            decimal == "comma"
+        )
+
+    def place(row: int) -> str:
+        return f"{path}, line {next(islice(layout.records(text, sep, line), row, None))[0]}"
+
+    header, columns = any(names), list[Column]()
+    for name, some in zip(names, cells, strict=True):
+        if name or not pc.all(_blank(some)).as_py():
+            unnamed = f"Unnamed: {len(columns)}" if header else f"column{len(columns)}"  # as pandas
+            unnamed += ".1" * (header and unnamed in names)
+            columns.append(Column(tidy(name) or unnamed, some, place, decimal))
+    # Arrow lets go of the GIL as it reads numbers, so every core can help.
+    parallel_map(lambda some: [column.plain for column in some], [columns[k::8] for k in range(8)])
+    return Table(str(path), columns, header, sep)
+
+
+def _blank(cells: pa.Array) -> pa.Array:
+    return pc.equal(pc.utf8_trim_whitespace(cells), "")
+
+
+def _parsed(path: Path, text: str, sep: str, width: int, first: int) -> pa.Table:
+    """The rows from line `first` on, as text."""
+    keys, quoted, table = [*map(str, range(width))], '"' in text, None
+
+    def odd(row: csv.InvalidRow) -> str:
+        return "error" if row.text.strip(f'{sep} \t"') else "skip"
+
+    with suppress(pa.ArrowInvalid):
+        table = csv.read_csv(
+            pa.py_buffer(text.split("\n", first - 1)[-1].encode()),
+            csv.ReadOptions(column_names=keys, block_size=2**22),
+            csv.ParseOptions(delimiter=sep, newlines_in_values=quoted, invalid_row_handler=odd),
+            csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
+        ).combine_chunks()
+    # A quote that is left open swallows the lines below it.
+    if table and not (quoted and any(numbers.holds(c.chunk(0), b"\n") for c in table.columns)):
+        return table
+    for line, cells in layout.records(text, sep, first, strict=path):
+        if len(cells) != width:
             raise PocketlineError(
-                f"{path}, line {line}: this could be a header or a row of data (column {odd} has "
-                f"{names[odd][:60]!r}). Set data.header=true or data.header=false."
+                f"{path}, line {line}: {sep.join(cells)[:40]!r} has {len(cells)} value(s) for "
+                f"{width} columns. Complete or delete the row, or put a value that holds {sep!r} "
+                "in quotation marks. If that is not the separator, set data.separator."
             )
-        found = f"line {line} is the header" if header else "there is no header"
-        notes.append(f"{path.name}: {found} (data.header).")
-    if header:
-        if start + 1 == len(head):
-            raise PocketlineError(f"{path} has a header and no rows of data. Export it again.")
-        names = _fit(names, below, width)
-        line = head[start + 1][0]
-    else:
-        names = [f"column{j}" for j in range(width)]
-    width = len(names)
-    end = next(n for n in range(len(lines), 0, -1) if lines[n - 1].strip())
-    at = np.arange(line, end + 1)
-    numeric = [all(map(PLAIN.fullmatch, column)) for column in zip(*below[:10], strict=True)]
-    plain = decimal != "comma" and any(numeric) and len(numeric) == width
-    columns = split.regular(lines[line - 1 : end], sep, numeric) if plain else None
-    if columns is None:
-        cells, at = split.careful(lines, line, sep, names, str(path))
-        columns = [cells.take(np.arange(j, len(cells), width)) for j in range(width)]
-        if empty := sum(not text.strip(' \t,;"') for text in lines[line - 1 : end]):
-            notes.append(f"{path.name}: skipped {empty:,} empty row(s).")
-        if decimal == "auto" and pc.any(pc.match_substring(cells, ",")).as_py():
-            decimal = decimal_mark(cells)
-            if decimal == "comma":
-                notes.append(f"{path.name}: the decimal mark is a comma (data.decimal).")
-    for j in reversed(range(width)):
-        unnamed = not names[j] if header else 0 < j == len(names) - 1
-        if unnamed and _is_empty(columns[j]):
-            del names[j], columns[j]
-    if len(names) < width:
-        notes.append(f"{path.name}: skipped {width - len(names)} empty, unnamed column(s).")
-    for j, name in enumerate(names):
-        if not name:  # Named as pandas would, also when a file has been through it twice.
-            names[j] = f"Unnamed: {j}" + ".1" * (f"Unnamed: {j}" in names)
-    return Table(str(path), names, columns, at, bool(header), decimal, notes)
-
-
-def _is_empty(column: Column) -> bool:
-    return not isinstance(column, np.ndarray) and not pc.max(pc.binary_length(column)).as_py()
-
-
-def _fit(names: list[str], below: list[list[str]], width: int) -> list[str]:
-    """The header's names, with blanks for the columns that it is known to leave out."""
-    names = [" ".join(name.split()) for name in names]
-    if len(names) > width and not any(names[width:]):
-        return names[:width]
-    if len(names) < width and not any(any(cells[len(names) :]) for cells in below):
-        return names + [""] * (width - len(names))
-    # R's write.table gives no name to its row names, which are distinct and never fractions.
-    firsts = {cells[0] for cells in below if not re.fullmatch(r"-?\d*[.,]\d+", cells[0])}
-    if len(names) == width - 1 and len(set(map(fold, firsts))) == len(below):
-        return ["", *names]
-    return names
+    if not table:
+        raise PocketlineError(f"{path} has a line of over 4 million characters. Shorten it.")
+    return table

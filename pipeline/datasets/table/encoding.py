@@ -1,149 +1,111 @@
 """From a table's columns to the matrix `X`, in the same way for training and prediction."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-
 import numpy as np
 
 from pipeline.datasets.dataset import Schema
-from pipeline.datasets.table.cells import MISSING, PLAIN, Table, distinct, floats, fold, numbers
-from pipeline.datasets.table.layout import LABEL_NAMES
-from pipeline.datasets.table.limits import check
-from pipeline.datasets.table.roles import by_name, row_index
-from pipeline.errors import PocketlineError
+from pipeline.datasets.table.columns import GAP, UNSEEN, Column, Table
+from pipeline.datasets.table.roles import INDEX
+from pipeline.datasets.table.words import LABEL_NAMES, fold, fold_name, lookup
+from pipeline.errors import PocketlineError, brief
+from pipeline.storage.memory import require
+from pipeline.storage.parallel import parallel_map
 
 
-def vocabulary(
-    table: Table, j: int, rows: np.ndarray, literal: bool, notes: list[str]
-) -> list[str]:
-    """The sorted values of column `j` in `rows`, each in its commonest spelling.
-
-    With `literal`, words such as NA are values; only an empty cell is missing.
-    """
-    texts, codes = distinct(table.columns[j])
-    counts: Counter[str] = Counter()
-    for text, count in zip(texts, np.bincount(codes[rows], minlength=len(texts)), strict=True):
-        counts[text] += int(count)
-    chosen: dict[str, str] = {}
-    merged = []
-    for text in sorted(+counts, key=lambda text: (-counts[text], text)):
-        key = fold(text)
-        if key and (literal or key not in MISSING) and chosen.setdefault(key, text) != text:
-            merged.append(f"{text!r} as {chosen[key]!r}")
-    if merged:
-        notes.append(f"Column {table.names[j]!r}: read {brief(merged)}.")
-    numeric = all(PLAIN.fullmatch(key) for key in chosen)
-    return [chosen[key] for key in sorted(chosen, key=lambda k: (float(k) if numeric else 0, k))]
+def categories_of(inputs: list[Column], rows: np.ndarray, notes: list[str]) -> dict[str, list[str]]:
+    categories = {c.name: c.values(rows, notes) or [""] for c in inputs if not c.is_numeric}
+    if counted := [f"{name!r} ({len(values)} values)" for name, values in categories.items()]:
+        notes.append(f"One-hot encoded: {brief(counted, 20)}.")
+    return categories
 
 
-def positions(table: Table, j: int, values: Sequence[str]) -> np.ndarray:
-    """Where each cell of column `j` is in `values`; -1 for one that is not there."""
-    place = {fold(value): k for k, value in enumerate(values)}
-    texts, codes = distinct(table.columns[j])
-    keys = [fold(text) for text in texts]
-    for k, key in enumerate(keys):
-        if key in MISSING and key not in place:
-            raise table.missing(int((codes == k).argmax()), j, texts[k])
-    return np.array([place.get(key, -1) for key in keys], np.int64)[codes]
-
-
-def matrix(
-    table: Table, at: Sequence[int], schema: Schema, notes: list[str], to: np.ndarray | None = None
-) -> np.ndarray:
-    """`X` for the columns `at`, which stand for `schema.columns`. Row i goes to row `to[i]`."""
-    n, width = len(table.lines), len(schema.encoded_columns)
-    remedy = "Use fewer rows, or put text columns with many values in data.ignore."
-    check("columns", width, f"{table.source}, once encoded", remedy)
-    check("cells", n * width, f"{table.source}, once encoded", remedy)
-    to = np.arange(n) if to is None else to
-    numeric, ones, k = {}, [], 0
-    for j, name in zip(at, schema.columns, strict=True):
-        if values := schema.categories.get(name):
-            found = positions(table, j, values)
-            seen = found >= 0
-            ones.append((to[seen], k + found[seen]))
-            if not seen.all():
-                notes.append(
-                    f"Column {name!r}: {(~seen).sum():,} row(s) have a value unseen in "
-                    f"training, such as {str(table.columns[j][seen.argmin()])[:60]!r}; "
-                    "it is encoded as all zeros."
-                )
-            k += len(values)
-        else:
-            numeric[k] = numbers(
-                table, j, ", or train with the column in data.categorical or data.ignore"
-            )
-            k += 1
-    # Columns turn into rows a block at a time, within the cache.
-    X = np.empty((n, width))
-    step = max(2**19 // width, 100)
-    block = np.zeros((width, min(step, n)))
-    for top in range(0, n, step):
-        rows = to[top : top + step]
-        for k, column in numeric.items():
-            block[k, : len(rows)] = column[top : top + step]
-        X[rows] = block[:, : len(rows)].T
-    for cells in ones:
-        X[cells] = 1.0
+def encode(table: Table, schema: Schema, notes: list[str]) -> np.ndarray:
+    """New inputs: every row of them."""
+    columns = locate(table, schema, schema.columns)
+    X = matrix(columns, schema, notes, np.arange(len(columns[0].cells)))
+    note_gaps([X], schema, notes)
     return X
 
 
-def locate(table: Table, schema: Schema) -> list[int]:
-    """The columns of new inputs that stand for `schema.columns`."""
-    width, wanted = len(table.names), len(schema.columns)
-    at = list(range(width))
+def matrix(columns: list[Column], schema: Schema, notes: list[str], rows: np.ndarray) -> np.ndarray:
+    """These `rows` of the `columns` that stand for `schema.columns`. A gap is NaN."""
+    n, width, units = len(rows), len(schema.encoded_columns), schema.reading.get("units", {})
+    remedy = "Use fewer rows, or put text columns with many values in data.ignore."
+    require(8 * n * width, f"A table of {n:,} rows and {width:,} encoded columns", remedy)
+    X, numeric, k = np.zeros((n, width)), {}, 0
+    for column, name in zip(columns, schema.columns, strict=True):
+        if values := schema.categories.get(name):
+            found = column.positions(values)[rows]
+            X[found >= 0, k + found[found >= 0]] = 1
+            X[found == GAP, k : k + len(values)] = np.nan
+            if len(unseen := rows[found == UNSEEN]):
+                notes.append(
+                    f"Column {name!r}: {len(unseen):,} row(s) have a value unseen in training, "
+                    f"such as {str(column.cells[unseen[0]])[:60]!r}; it is encoded as all zeros."
+                )
+        else:
+            remedy = "train with the column in data.categorical or data.ignore"
+            numeric[k] = column.numbers(units.get(name, ""), remedy)
+        k += len(values or [name])
+
+    def fill(some: list[int]) -> None:
+        X[:, some] = np.array([numeric[k][rows] for k in some]).T
+
+    # Columns turn into rows a few at a time, as a line of the cache holds a few.
+    places = [*numeric]
+    parallel_map(fill, [places[k : k + 32] for k in range(0, len(places), 32)])
+    return X
+
+
+def note_gaps(parts: list[np.ndarray], schema: Schema, notes: list[str]) -> None:
+    """A gap in an image is paper. Others stay NaN, so that each fold can fill them by itself."""
+    if parts := [X for X in parts if np.isnan(X.max(initial=0))]:
+        ends = np.cumsum([len(schema.categories.get(name, [name])) for name in schema.columns])
+        counts = np.sum([np.isnan(X).sum(axis=0)[ends - 1] for X in parts], axis=0)
+        listed = [f"{n:,} in {name!r}" for name, n in zip(schema.columns, counts, strict=True) if n]
+        filling = "blank pixels" if schema.side else "the means of the training rows"
+        notes.append(f"Gaps are filled with {filling}: {brief(listed, 20)}.")
+    for X in parts if schema.side else ():
+        np.nan_to_num(X, copy=False, nan=schema.paper)
+
+
+def locate(table: Table, schema: Schema, wanted: list[str]) -> list[Column]:
+    """The columns of a later file that stand for those `wanted` of the training file."""
+    columns, labels = table.columns, schema.reading.get("labels", [schema.label])
     if table.header:
-        named = by_name(table)
-        absent = [name for name in schema.columns if fold(name) not in named]
-        if not absent:
-            return [named[fold(name)] for name in schema.columns]
+        if (found := lookup(wanted, table.names, fold_name)).min() >= 0:
+            return [columns[j] for j in found]
         # Pixels have no agreed names, and the columns of a file without a header had none.
-        if not schema.side and not re.fullmatch(r"column\d+", schema.label):
-            raise PocketlineError(
-                f"{table.source} has no column {brief([repr(name) for name in absent])}. "
-                "Name the columns as in the training file."
-            )
-        spare = {*row_index(table), *map(named.get, (fold(schema.label), *LABEL_NAMES))}
-        at = [j for j in at if j not in spare]
-    if len(at) == wanted:
-        return at
-    # The names given to a training file without a header record where everything was.
-    given = [re.fullmatch(r"column(\d+)", name) for name in [*schema.columns, schema.label]]
-    was = [int(match[1]) for match in given if match]
-    if len(was) == len(given) and max(was) == len(at) - 1:
-        return [at[j] for j in was[:-1]]
-    if len(at) != wanted + 1:
+        if not schema.side and not labels[0].removeprefix("column").isdigit():
+            absent = brief([repr(name) for name, j in zip(wanted, found, strict=True) if j < 0])
+            raise PocketlineError(f"{table.source} has no column {absent}. Name it as in training.")
+        spare = () if labels[0] in wanted else (fold(labels[0]), *LABEL_NAMES)
+        columns = [c for c in columns if fold(c.name) not in spare and not INDEX.match(c.name)]
+
+    whole, inputs = schema.reading.get("names", []), schema.columns
+    orders = [whole, [*labels, *inputs], [*inputs, *labels], inputs]
+    orders += [
+        [name for name in whole if name in kept]
+        for kept in ({*whole} - {*labels}, {*inputs, *labels})
+    ]
+    fitting = [names for names in orders if len(names) == len(columns) and {*wanted} <= {*names}]
+    possible = [
+        dict(zip(names, columns, strict=True)) for names in dict.fromkeys(map(tuple, fitting))
+    ]
+    likely = [named for named in possible if _fits(named, schema)] or possible
+    if not likely or (len(likely) > 1 and not schema.side and [*likely[0]] != whole):
         raise PocketlineError(
-            f"{table.source} has {len(at)} columns, and the model takes {wanted}, with or "
-            f"without a label. Give these columns: {brief(schema.columns)}."
+            f"{table.source} has {len(columns)} columns, and it is unclear which are these "
+            f"{len(wanted)}: {brief(wanted)}. Give it the training file's columns, or a header."
         )
-    first, last = _fits(table, at[0], at[1:], schema), _fits(table, at[-1], at[:-1], schema)
-    if first == last and not schema.side:
-        raise PocketlineError(
-            f"{table.source} has one column more than the model takes, and it is unclear which "
-            "is the label. Add a header, or remove that column."
-        )
-    return at[:-1] if last and not first else at[1:]
+    return [likely[0][name] for name in wanted]
 
 
-def _fits(table: Table, label: int, inputs: list[int], schema: Schema) -> bool:
-    """Whether column `label` can be the label and `inputs` the inputs."""
-
-    def keys(j: int) -> set[str]:
-        return set(map(fold, distinct(table.columns[j])[0]))
-
-    if schema.side and (floats(table, label) == schema.paper).all():
-        return False
-    if schema.classes and not keys(label) <= {*map(fold, schema.classes), *MISSING}:
-        return False
+def _fits(named: dict[str, Column], schema: Schema) -> bool:
+    """Whether each column can be what it is named."""
+    if schema.classes and (label := named.get(schema.label)):
+        is_paper = schema.side and np.all(label.plain == schema.paper)
+        if is_paper or UNSEEN in label.positions(schema.classes):
+            return False
     return all(
-        keys(j) & set(map(fold, schema.categories[name]))
-        for j, name in zip(inputs, schema.columns, strict=True)
-        if name in schema.categories
+        (named[n].positions(known) != UNSEEN).any() for n, known in schema.categories.items()
     )
-
-
-def brief(items: Sequence[str]) -> str:
-    """The first few of `items`, for a message."""
-    return ", ".join(items[:5]) + (f" and {len(items) - 5:,} more" if len(items) > 5 else "")

@@ -2,130 +2,139 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TypeAlias
+from pathlib import Path
+from statistics import multimode
 
-from pipeline.datasets.table.cells import MISSING, NUMBERLIKE, PLAIN, fold
+from pipeline.datasets.table.numbers import LIKE_ONE
+from pipeline.datasets.table.words import GAPS, LABEL_NAMES, PLAIN, fold_name
 from pipeline.errors import PocketlineError
 
 HEAD = 50
-LABEL_NAMES = ("label", "class", "target", "digit")
-Record: TypeAlias = tuple[int, list[str]]
+_SPACED = r"\s*((-?\d+,\d+|[^,\s]+)(\s+|$)){2,}+"
+Record = tuple[int, list[str]]
 """A row's first line, counted from 1, and its cells."""
 
 
-def records(lines: Iterable[str], sep: str, source: str, strict: bool = True) -> Iterator[Record]:
-    """The rows that are not empty. A `sep` of " " stands for any run of white space."""
-    if sep == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    padding = re.compile(f'" +(?={sep}|$)')
-    ended = (padding.sub('"', line) + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=sep, skipinitialspace=True, strict=strict)
-    start = 1
+def lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def records(text: str, sep: str, first: int = 1, strict: Path | None = None) -> Iterator[Record]:
+    """The rows that are not empty. Bad quoting ends them, or is a fault of the file `strict`."""
+    start, rest = first, islice(lines(text), first - 1, None)
+    reader = csv.reader(rest, delimiter=sep, skipinitialspace=True, strict=bool(strict))
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            if any(cells := [*map(str.strip, row)]):
                 yield start, cells
-            start = reader.line_num + 1
+            start = first + reader.line_num
     except csv.Error as error:
         if strict:
-            raise PocketlineError(
-                f"{source}, line {start}: a quoted value does not end properly ({error}). Close it "
-                'with ", and write a quotation mark inside it as "".'
-            ) from error
+            remedy = 'Close it with ", and write a quotation mark inside it as "".'
+            raise PocketlineError(f"{strict}, line {start}: a quote is open. {remedy}") from error
 
 
-def usual_width(rows: Sequence[Record]) -> int:
-    counts = Counter(len(cells) for _, cells in rows)
-    return max(counts, key=lambda width: (counts[width], width), default=0)
-
-
-def separator(lines: list[str]) -> str:
-    """The separator that cuts the most rows into equally many cells."""
-    top = list(islice(filter(str.strip, lines), HEAD))
-    votes = {}
-    for sep in "\t;,":
-        rows = [row for row in records(top, sep, "", strict=False) if any(row[1][1:])]
-        width = usual_width(rows)
-        votes[sep] = sum(len(cells) == width for _, cells in rows)
-        if 3 * len(rows) <= len(top):
-            votes[sep] = 0
-    # In "1,5 2,5 yes" the commas are decimal marks.
-    spaced = [line.split() for line in top[len(top) // 2 :]]
-    if all(len(r) > 1 and all(re.fullmatch(r"-?\d+,\d+|[^,]*", c) for c in r) for r in spaced):
+def separator(top: list[str], before: str) -> str:
+    """The one that cuts the most rows into equally many cells; " " is any run of white space."""
+    votes, lower = {" ": 0}, top[len(top) // 2 :]
+    for sep in [sep for sep in "\t;,|" + before.strip() if sep in "".join(lower)]:
+        widths = [len(cells) for _, cells in records("".join(top), sep) if any(cells[1:])]
+        votes[sep] = widths.count(max(multimode(widths))) if 3 * len(widths) > len(top) else 0
+    # Spaces part the cells of "1,5 2,5 yes" and of "0.6 0.2<tab>yes", though not of "1 234".
+    if "," in votes and all(re.fullmatch(_SPACED, row) for row in lower):
         votes[","] = 0
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else " "
+    spaced = (re.search(r"(^|\t) *-?[\d.]+ +(?!\d{3}\b)-?[\d.]+\s", row) for row in lower)
+    if votes.get("\t") and len({len(row.split()) for row in lower}) == 1 and any(spaced):
+        votes["\t"] = 0
+    return max(votes, key=votes.__getitem__)
+
+
+def evened(text: str, sep: str) -> str:
+    """With one separator between two cells, and no spaces outside their quotes."""
+    if sep == " ":
+        rows = (" ".join(r.split()) if "\t" in r or "  " in r else r for r in text.split("\n"))
+        return "\n".join(map(str.strip, rows))
+    if '"' in text and (f"{sep} " in text or f" {sep}" in text):
+        return re.sub(rf'(?m)(^|[{sep}]) *("(?:[^"]|"")*+") *(?=[{sep}]|$)', r"\1\2", text)
+    return text
+
+
+def names(
+    path: Path, text: str, sep: str, header: bool | None, known: Sequence[str], notes: list[str]
+) -> tuple[list[str], int]:
+    """The columns' names, blank if they have none; and the line of the first row of data."""
+    if not (head := list(islice(records(re.sub(r"\A# ", "", text), sep), HEAD))):  # NumPy's "# "
+        raise PocketlineError(f"{path} has no rows of data. Export it again.")
+    width = max(multimode(len(cells) for _, cells in head))
+    start = _below_title(head, width, known)
+    line, row = head[start]
+    below = [cells for _, cells in head[start + 1 :] if len(cells) == width]
+    notes += [f"{path.name}: skipped the title above line {line}."] * bool(start)
+    if header is None:
+        if (header := _is_header(row, below, known)) is None and not known and len(row) == width:
+            raise PocketlineError(
+                f"{path}, line {line}: {sep.join(row)[:60]!r} could be a header or a row of data. "
+                "Set data.header=true or data.header=false."
+            )
+        found = f"line {line} is the header" if header else "there is no header"
+        notes.append(f"{path.name}: {found} (data.header).")
+    if not header:
+        return [""] * width, line
+    if start + 1 == len(head):
+        raise PocketlineError(f"{path} has a header and no rows of data. Export it again.")
+    if not any(row[width:]) and not any(any(cells[len(row) :]) for cells in below):
+        row = [*row, *[""] * width][:width]
+    # R's write.table gives no name to its row names, which are distinct and never fractions.
+    firsts = {cells[0] for cells in below if not re.fullmatch(r"-?\d*[.,]\d+", cells[0])}
+    return [""] * (len(row) == width - 1 and len(firsts) == len(below)) + row, head[start + 1][0]
 
 
 def _is_number(cell: str) -> bool:
-    """Unlike `NUMBERLIKE`, this leaves out names such as 1st."""
-    return bool(NUMBERLIKE.fullmatch(cell)) and not cell[-1].isalpha()
+    """Unlike `LIKE_ONE`, this leaves out names such as 1st."""
+    return bool(LIKE_ONE.fullmatch(cell)) and not cell[-1].isalpha()
 
 
-def is_header(row: list[str], below: list[list[str]], known: Sequence[str]) -> bool | None:
+def _is_header(row: list[str], below: list[list[str]], known: Sequence[str]) -> bool | None:
     """Whether `row` names the columns of the rows `below`; None when it could be either."""
-    keys, names = [fold(cell) for cell in row], {fold(name) for name in known}
-    if names and (
-        names <= set(keys)
-        or 2 * sum(k in names and not PLAIN.fullmatch(k) for k in keys) > len(row)
-    ):
+    keys, names = [*map(fold_name, row)], {*map(fold_name, known)}
+    named = sum(key in names and not PLAIN.fullmatch(key) for key in keys)
+    if names and (names <= set(keys) or 2 * named > len(row)):
         return True
-    if not below:
-        return not known and not any(map(_is_number, row))
-    columns = list(zip(*below, strict=True))
-    numeric = [2 * sum(bool(NUMBERLIKE.fullmatch(c)) for c in col) > len(col) for col in columns]
-    trio = list(zip(row, keys, columns, numeric, strict=False))
-    over = [
-        not NUMBERLIKE.fullmatch(cell) or (not _is_number(cell) and _is_number(column[0]))
-        for cell, key, column, number in trio
-        if number and key not in MISSING
-    ]
-    texts = [(key, set(map(fold, column))) for _, key, column, number in trio if not number]
-    recurs = any(key and key in values for key, values in texts)
-    counted = [cell for cell in row if _is_number(cell)]
-    # pandas numbers the columns that have no name.
-    if len(counted) > 1 and counted == [str(i) for i in range(len(counted))] and not recurs:
-        whole = all(cell.isdigit() for cells in below for cell in cells if _is_number(cell))
-        return True if any(over) or not row[0] or len(counted) > 4 or not whole else None
-    if set(keys) & set(LABEL_NAMES) and not recurs:
-        return True
-    if not over:
-        return not recurs and (not known or bool(names & set(keys)))
-    if all(over):
-        return None if recurs and len(over) == 1 else True
-    return None if any(over) else False
+    over, recurs = [], False  # whether a word stands over numbers, and one recurs below itself
+    for cell, key, *column in zip(row, keys, *below, strict=False):
+        some = [*islice((text for text in column if text.lower() not in GAPS), 5)]
+        if 2 * sum(map(_is_number, some)) <= len(some):
+            recurs |= bool(key) and key in map(fold_name, column)
+        elif key not in GAPS:
+            over.append(not _is_number(cell))
+    counted = [*filter(_is_number, row)]
+    if len(counted) > 1 and counted == [*map(str, range(len(counted)))] and below and not recurs:
+        fractions = any("." in cell for cells in below for cell in cells)  # pandas' 0,1,2,…
+        return any(over) or not row[0] or len(counted) > 4 or fractions or None
+    if not over or ({*keys} & {*LABEL_NAMES} and not recurs):
+        return bool(over) or (not recurs and (named > 0 if known else bool(below or not counted)))
+    return None if any(over) and (not all(over) or (recurs and len(over) == 1)) else all(over)
 
 
-def first_row(head: list[Record], known: Sequence[str]) -> int:
-    """The position in `head` of the header or the first row of data. Above it is a title."""
-    width = usual_width(head)
-    rows = [cells for _, cells in head]
-    filled = [sum(map(bool, cells)) for cells in rows]
-    full = max(n for n, cells in zip(filled, rows, strict=True) if len(cells) == width)
+def _below_title(head: list[Record], width: int, known: Sequence[str]) -> int:
+    """The position in `head` of the header, or else of the first row of data."""
+    filled = [sum(map(bool, cells)) for _, cells in head]
+    full = max(n for n, (_, cells) in zip(filled, head, strict=True) if len(cells) == width)
+    start = next(k for k, n in enumerate(filled) if n == full or _is_number(head[k][1][0]))
 
-    def heads(i: int) -> bool | None:
-        return is_header(rows[i], [cells for cells in rows[i + 1 :] if len(cells) == width], known)
+    def heads(k: int) -> bool | None:
+        return _is_header(head[k][1], [c for _, c in head[k + 1 :] if len(c) == width], known)
 
-    def apart(i: int) -> bool:
-        return i + 1 < len(head) and head[i + 1][0] > head[i][0] + 1
+    def apart(k: int) -> bool:
+        return k + 1 < len(head) and head[k + 1][0] > head[k][0] + 1
 
-    start = next(
-        i
-        for i, cells in enumerate(rows)
-        if filled[i] == full or 2 * sum(map(_is_number, cells)) > width or _is_number(cells[0])
-    )
-    if heads(start):
-        # A title can have as many words as the table has columns.
-        retitled = apart(start) and filled[start + 1] == full and heads(start + 1)
-        return start + 1 if retitled else start
-    # With no header here, the rows above are a header with gaps or damaged data: not a title.
-    while start and filled[start - 1] >= min(2, max(full - 1, 1)):
-        above = rows[start - 1]
-        if (apart(start - 1) or above[0].startswith("#")) and not 0 <= full - filled[start - 1] < 2:
+    if apart(start) and heads(start) and heads(start + 1):  # a title with a word for each column
+        return start + 1
+    # With no header here, the rows just above are a header with gaps, or data: not a title.
+    while start and not heads(start) and filled[start - 1] >= min(2, max(full - 1, 1)):
+        if (apart(start - 1) or head[start - 1][1][0][:1] == "#") and filled[start - 1] != full - 1:
             break
         start -= 1
-        if heads(start):
-            break
     return start

@@ -1,0 +1,157 @@
+"""A table in memory, and what a column's cells are: numbers, words or gaps."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import mode
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.datasets.dataset import Mark
+from pipeline.datasets.table import numbers
+from pipeline.datasets.table.words import GAPS, fold, lookup, shortest, tidy, vocabulary
+from pipeline.errors import PocketlineError, brief
+from pipeline.storage.parallel import cached_property
+
+UNSEEN, GAP = -1, -2
+_NO_NUMBER = pa.array([*GAPS, "-", "--", "–", "—", ".", "none", "unknown", "missing"])
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: pa.Array
+    """Text, or floats if the file has types."""
+    place: Callable[[int], str]
+    """The file, and the line of a row."""
+    decimal: Mark = "point"
+    nominal: bool = False
+    """It is declared to hold categories, so neither 1 nor NA means anything else in it."""
+
+    def fault(self, row: int, problem: str) -> PocketlineError:
+        text = str(self.cells[row]).strip()[:60]
+        return PocketlineError(f"{self.place(row)}, column {self.name!r}: {text!r} {problem}")
+
+    @cached_property
+    def plain(self) -> np.ndarray | None:
+        """Its numbers as `float` reads them, if it can and no other reading is possible."""
+        if self.decimal == "point" or not numbers.holds(self.cells, b"."):
+            for cells in (lambda: self.cells, lambda: self._trimmed):
+                with suppress(pa.ArrowInvalid):
+                    cells()[:100].cast(pa.float64())  # a failing cast words an error for each cell
+                    return cells().cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return None
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether it is meant as numbers, even if some cells are faulty."""
+        if self.nominal or self.plain is not None:
+            return not self.nominal
+        like = [text for text in self.sample if numbers.LIKE_ONE.fullmatch(text)]
+        if 2 * len(like) < len(self.sample) or len({*self.sample} - {*like}) > 10:
+            return False
+        # A few values that repeat are a scale if they are not all numbers: 2, 3, 4, 5more.
+        is_scale = len({*self.sample}) <= min(12, len(self.sample) / 2)
+        return not is_scale or (np.isnan(self._either) & ~self._no_number).sum() < 2
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Some of its cells that are not gaps."""
+        return self._trimmed.drop_null()[:: len(self.cells) // 1000 + 1].to_pylist()
+
+    @cached_property
+    def unit(self) -> str:
+        """The currency sign beside any of its numbers, or else the unit after most."""
+        texts = self.sample if self.plain is None else []
+        found = [match for text in texts if (match := numbers.LIKE_ONE.fullmatch(text))]
+        sign = re.search(numbers.CURRENCY, " ".join(texts)) if found else None
+        return sign[0] if sign else mode([match[3].strip() for match in found] or [""])
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        if self.is_numeric:
+            return self._no_number if self.plain is None else np.isnan(self.plain)
+        return self.positions([*GAPS[1:]] if self.nominal else []) == GAP
+
+    @cached_property
+    def variety(self) -> int:
+        """How many different cells it has, counted before any work on their spellings."""
+        return len(self.cells.unique())
+
+    def numbers(self, unit: str, remedy: str) -> np.ndarray:
+        """With NaN for each gap. Any other cell that is no number in that `unit` is refused."""
+        if self.plain is not None and (not unit or re.fullmatch(numbers.CURRENCY, unit)):
+            values, bad = self.plain, np.isinf(self.plain)
+        else:
+            values = numbers.read(self._trimmed.fill_null(""), self.decimal, unit)
+            bad = ~np.isfinite(values) & ~self._no_number
+        if not bad[row := int(bad.argmax())]:
+            return values
+        if unit == self.unit and self.plain is None and np.isfinite(self._either[row]):
+            raise self.fault(
+                row,
+                "leaves the decimal mark in doubt. Use one throughout, and name it: data.decimal="
+                "point (1,234.5) or data.decimal=comma (1.234,5); for predict, with --decimal.",
+            )
+        kind = f"a number in {unit!r}, as the others are" if unit else "a plain, finite number"
+        raise self.fault(row, f"is not {kind}. Correct it or leave it empty; or {remedy}.")
+
+    def values(self, rows: np.ndarray, notes: list[str]) -> list[str]:
+        """The classes or categories that these rows have."""
+        (texts, codes), counts = self._distinct, Counter[str]()
+        for code, count in enumerate(np.bincount(codes[rows[~self.gaps[rows]]])):
+            counts[texts[code]] += int(count)
+        values = vocabulary(counts := +counts)
+        read_as = zip(counts, (values[k] for k in lookup([*counts], values)), strict=True)
+        if merged := [f"{a!r} as {b!r}" for a, b in read_as if b not in (a, shortest(a))]:
+            notes.append(f"Column {self.name!r}: read {brief(merged)}.")
+        return values
+
+    def positions(self, values: list[str]) -> np.ndarray:
+        """Where each cell is among `values`. If it is not: GAP, or else UNSEEN."""
+        found = lookup(texts := self._distinct[0], values)
+        found[(found == UNSEEN) & np.isin([*map(fold, texts)], GAPS)] = GAP
+        return found[self.codes]
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self._distinct[1]
+
+    @cached_property
+    def _distinct(self) -> tuple[list[str], np.ndarray]:
+        """The different cells as text, and each row's position among them."""
+        coded = self.cells.dictionary_encode()
+        texts = coded.dictionary.cast(pa.string()).to_pylist()
+        return [numbers.with_point(tidy(t), self.decimal) for t in texts], coded.indices.to_numpy()
+
+    @cached_property
+    def _trimmed(self) -> pa.Array:
+        """With null for whatever stands for no number."""
+        cells = pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
+        return pc.if_else(pc.is_in(pc.ascii_lower(cells), _NO_NUMBER), None, cells)
+
+    @property
+    def _no_number(self) -> np.ndarray:
+        return self._trimmed.is_null().to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def _either(self) -> np.ndarray:
+        """Its numbers, by whichever decimal mark reads them."""
+        cells = self._trimmed.fill_null("")
+        return np.fmax(*(numbers.read(cells, mark, self.unit) for mark in ("point", "comma")))
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    columns: list[Column]
+    header: bool
+    separator: str = ""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]

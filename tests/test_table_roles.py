@@ -1,0 +1,210 @@
+"""What a table's columns are: the label, its classes, the inputs and their gaps."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pipeline.datasets.dataset import hold_out
+from pipeline.datasets.table.encoding import encode
+from pipeline.datasets.table.formats import from_frame
+from pipeline.errors import PocketlineError
+from tests.tables import BARE, CLEAN, X, predicted, read, rows, whole, written
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+NOISE = np.random.default_rng(0).random(100).round(2) + 0.001
+
+
+def one_hot(i):
+    return ",".join("1" if k == i % 3 else "0" for k in range(3))
+
+
+@pytest.mark.parametrize(
+    ("spellings", "classes"),
+    [
+        ("a A b B", "A a B b"),
+        ("AA Aa aa", "AA Aa aa"),
+        ("AaBb AABB aabb", "AABB AaBb aabb"),
+        ("Maße Masse", "Masse Maße"),
+        ("1.1 1.10 x", "1.1 1.10 x"),
+        ("007 7 8", "007 7 8"),
+        ("9007199254740993 9007199254740992", "9007199254740992 9007199254740993"),
+        ("yes Yes no NO yes no", "no yes"),
+        ("y Y n N y n", "n y"),
+        (">50K >50K. <=50K", "<=50K >50K"),
+        ("10 2.0 2", "2 10"),
+        ("+ -", "- +"),
+        ("+ve -ve", "-ve +ve"),
+        ("1st 2nd 3rd", "1st 2nd 3rd"),
+    ],
+)
+def test_classes_are_merged_only_if_they_are_one_word(spellings, classes):
+    words = spellings.split()
+    data = whole(rows("a,label", lambda i: f"{NOISE[i]},{words[i % len(words)]}", 36))
+    assert data.schema.classes == classes.split()
+    assert len(set(data.train.y)) == len(classes.split())
+
+
+def test_a_class_is_the_same_with_a_decimal_comma():
+    train = rows("class;a", lambda i: f"{4 + i % 2 * 3},00;0,{i}")
+    data = read(train, test=written("class;a\n7;0,5\n4;0,1", "test.csv"))
+    assert (data.schema.classes, data.test.y.tolist()) == (["4", "7"], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "label", "inputs"),
+    [
+        ("", lambda i: f"{547651 + 37 * i},{'PQ'[i % 2]},{NOISE[i]}", "column1", ["column2"]),
+        ("", lambda i: f"{'pq'[i % 3 > 0]},{NOISE[i]},{'+-'[i % 2]}", "column2", None),
+        ("", lambda i: f"{20 + i}, Red, {'<=20K' if i % 2 else '>20K'}", "column2", None),
+        ("", lambda i: f"{NOISE[i]},{one_hot(i)}", "column1 | column2 | column3", ["column0"]),
+        ("a,kind,code", lambda i: f"{NOISE[i]},{'uvw'[i % 3]},{i % 3}", "code", ["a"]),
+        ("a,copy,y", lambda i: f"{NOISE[i + 1]},{NOISE[i]},{NOISE[i]}", "y", ["a"]),
+        ("No,user_id,a,y", lambda i: f"{i},{7 * i},{NOISE[i]},{i % 2}", "y", ["a"]),
+        ("shop_id,name,y", lambda i: f"{i % 5},Item {i},{i % 2}", "y", ["shop_id"]),
+        ("ticket,a,b,y", lambda i: f"{'A/' * (i % 3 > 1)}{i},{NOISE[i]},,{i % 2}", "y", ["a"]),
+    ],
+)
+def test_the_label_is_found_and_nothing_leaks_it(header, form, label, inputs):
+    schema = read(rows(header, form)).schema
+    assert (schema.label, schema.columns) == (label, inputs or ["column0", "column1"])
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "options"),
+    [
+        ("", lambda i: f"{i % 2},{NOISE[i]},{i % 3}", ["0", "2"]),
+        ("", lambda i: f"{'ep'[i % 2]},x,{'abcde'[i % 5]}", ["0", "2"]),
+        ("", lambda i: f"{'ABCDE'[i % 5]},{NOISE[i]},{i % 7}", ["0", "2"]),
+        ("", lambda i: f"{i % 2},{NOISE[i]},{one_hot(i)}", ["[2,3,4]", "0"]),
+        (
+            "Passed,a,Port",
+            lambda i: f"{i % 2},{NOISE[i]},{'NSW'[i % 3] * (i != 9)}",
+            ["Passed", "Port"],
+        ),
+        ("ok?,a,b,note", lambda i: f"{i % 2},{NOISE[i]},{i % 3},Said {i}", ["0", "b"]),
+        ("class,a,target", lambda i: f"{i % 3},{NOISE[i]},{i % 2}", ["class", "target"]),
+    ],
+)
+def test_a_doubtful_label_is_asked_for_and_each_offer_works(header, form, options):
+    with pytest.raises(PocketlineError, match="several columns could be the label") as refusal:
+        read(rows(header, form))
+    assert re.findall(r"data\.label=(\[.*?\]|\w+)", str(refusal.value)) == options
+    for option in options:
+        label = option.strip("[]").split(",")
+        assert read(rows(header, form), label=label).schema.classes
+
+
+def test_a_one_hot_block_is_the_label_or_else_no_input():
+    content = rows("a,red,green,blue,b", lambda i: f"{NOISE[i]},{one_hot(i)},{i % 2}")
+    data = whole(content, label=["red", "green", "blue"])
+    assert (data.schema.columns, data.schema.classes) == (["a", "b"], ["blue", "green", "red"])
+    assert data.train.y.tolist() == data.test.y.tolist() == [2 - i % 3 for i in range(40)]
+    assert whole(content, label="green").schema.columns == ["a", "b"]
+    assert whole(content, label="green", keep=["red"]).schema.columns == ["a", "red", "b"]
+    with pytest.raises(PocketlineError, match=r"line 3, .* no one-hot row of red, blue"):
+        whole(content, label=["red", "blue"])
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%dT%H:%M", "%Y-%m"]
+)
+def test_dates_are_left_out_even_if_they_repeat(form):
+    days = pd.date_range("2025-08-18", periods=3, freq="40D").strftime(form)
+    data = read(rows("when;a;y", lambda i: f"{days[i % 3]};{NOISE[i]};{i % 2}"))
+    assert data.schema.columns == ["a"] and "'when' (dates)" in " ".join(data.notes)
+
+
+@pytest.mark.parametrize("scale", ["2 3 4 5more", "0 1 2 3+", "10-19 20-29 30-39 40-49"])
+def test_a_scale_with_words_in_it_is_categories(scale):
+    data = read(rows("doors,y", lambda i: f"{scale.split()[i % 4]},{i % 3}"))
+    assert data.schema.categories == {"doors": scale.split()}
+
+
+@pytest.mark.parametrize("gap", ["", "?", "NA", " n/a ", "NaN", "#DIV/0!"])
+def test_gaps_are_filled_dropped_or_refused(gap):
+    content = CLEAN.replace("999.1", gap).replace("Orléans", gap, 1)
+    data = whole(content)
+    assert np.argwhere(np.isnan(data.train.X)).tolist() == [[0, 2], [0, 3], [2, 1]]
+    assert "training rows: 2 in 'salary', 2 in 'city'" in data.notes[-1]  # of both files
+    dropped = whole(content, missing="drop")
+    assert dropped.train.X.tolist() == dropped.test.X.tolist() == [X[1], *X[3:]]
+    assert len(predicted(content, dropped.schema)) == 5
+    with pytest.raises(PocketlineError, match=r"line 4, column 'salary'.*data\.missing=fill"):
+        whole(content, missing="stop")
+
+
+def test_options():
+    data = whole(CLEAN, label="CITY", ignore=[1, "approved"], categorical=["age"])
+    assert data.schema.encoded_columns == [f"age={age}" for age in (28, 31, 39, 45, 50)]
+    assert data.train.y.tolist() == [1, 0, 1, 0, 1]
+    assert whole(CLEAN, label=1).train.y.tolist() == [row[1] for row in X]
+    assert whole("a,y\n1,10\n2,2.0\n", target="real").train.y.tolist() == [10, 2]
+    assert whole("a,y\n1,NA\n2,EU\n", target="classes").test.y.tolist() == [1, 0]
+    assert whole("a,y\nNA,u\nEU,v\n", categorical=["a"]).test.X.tolist() == [[0, 1], [1, 0]]
+    with pytest.raises(PocketlineError, match="Did you mean 'salary'"):
+        whole(CLEAN, label="salry")
+
+
+def test_categories_come_from_the_training_rows():
+    y = np.arange(20) % 2
+    held = hold_out(y, 0.25, 3)
+    data = read(
+        rows("a,part,y", lambda i: f"{i}.5,{'test' if held[i] else 'train'},{y[i]}", 20), seed=3
+    )
+    assert data.schema.categories == {"part": ["train"]}
+    assert data.train.X.tolist() == [[i + 0.5, 1] for i in np.flatnonzero(~held)]
+    assert data.test.X.tolist() == [[i + 0.5, 0] for i in np.flatnonzero(held)]
+    assert data.test.y.tolist() == y[held].tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("no", "maybe", 1), "test.csv, line 3, column 'approved': 'maybe' is not"),
+        (CLEAN.replace("city", "town"), "test.csv has no column 'city'"),
+        ("31,5,yes\n32,6,no\n", "test.csv has 3 columns"),
+    ],
+)
+def test_a_test_file_must_match(content, message):
+    with pytest.raises(PocketlineError, match=message):
+        read(CLEAN, test=written(content, "test.csv"))
+
+
+def test_test_columns_match_by_name_and_new_categories_are_zeros():
+    data = read(CLEAN, test=written("Approved,CITY,more,salary,age\nno,Nice,5,2,1\n", "test.csv"))
+    assert (data.test.X.tolist(), data.test.y.tolist()) == ([[1, 2, 0, 0]], [0])
+    assert "'Nice'" in data.notes[-1]
+
+
+@pytest.mark.parametrize("training", [CLEAN, BARE])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "45,3400.25,Lyon",
+        "45,3400.25,lyon,no",
+        "no,45,3400.25,Lyon",
+        "age;salary;city\n45;3400,25;Lyon",
+    ],
+)
+def test_one_new_row(training, content):
+    assert predicted(content, whole(training).schema) == [X[1]]
+
+
+def test_new_rows_without_a_header_may_have_the_columns_that_were_left_out():
+    schema = read(rows("", lambda i: f"{547651 + 37 * i},{'PQ'[i % 2]},{NOISE[i]},7")).schema
+    for new in ("91,P,.5,7", "91,.5,7", ".5,7"):
+        assert predicted(new, schema) == [[0.5, 7]]
+    with pytest.raises(PocketlineError, match="unclear which"):
+        predicted("91,.5,P", schema)
+
+
+def test_a_data_frame_is_matched_by_name():
+    schema = whole(CLEAN).schema
+    frame = pd.read_csv(io.StringIO(CLEAN)).iloc[:, ::-1].rename(columns=str.upper)
+    assert encode(from_frame(frame), schema, []).tolist() == X
+    assert predicted(frame.assign(APPROVED="").to_csv(), schema) == X
+    with pytest.raises(PocketlineError, match="no column 'age'"):
+        encode(from_frame(frame.drop(columns="AGE")), schema, [])

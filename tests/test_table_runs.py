@@ -1,0 +1,107 @@
+"""Tables from the command to a prediction."""
+
+import json
+import shlex
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+
+from pipeline import PocketlineError, run
+from pipeline.commands.main import dispatch
+from tests.tables import CLEAN, rows, written
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+
+
+def trained(*settings):
+    return run(*settings, "plots.gallery=false", until="evaluate")[0]
+
+
+def answers(capsys, result, *arguments):
+    capsys.readouterr()
+    dispatch(["predict", str(result.folder), *map(str, arguments), "--format", "json"])
+    return [row["prediction"] for row in json.loads(capsys.readouterr().out)]
+
+
+@pytest.mark.parametrize("standardize", ["true", "false"])
+def test_gaps_are_filled_from_the_training_rows_of_each_fold(standardize, capsys):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.lognormal(size=(40, 2)), columns=["a", "b"])
+    frame["y"] = frame.a - frame.b + rng.normal(size=40)
+    frame.loc[::4, "a"] = frame.loc[35, "b"] = np.nan
+    frame[:30].to_csv("train.csv", index=False)
+    frame[30:].to_csv("test.csv", index=False)
+    files = ["data.train=train.csv", "data.test=test.csv"]
+    result = trained(*files, "model=regression", "folds=loo", f"standardize={standardize}")
+
+    theirs, X, y = make_pipeline(SimpleImputer(), LinearRegression()), frame[["a", "b"]], frame.y
+    held = cross_val_predict(theirs, X[:30], y[:30], cv=LeaveOneOut())
+    assert result.metrics["E_cv"] == pytest.approx(((held - y[:30]) ** 2).mean())
+    expected = theirs.fit(X[:30], y[:30]).predict(X[30:])
+    assert result.metrics["E_out"] == pytest.approx(((expected - y[30:]) ** 2).mean())
+    assert answers(capsys, result, "test.csv") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "name", ["my data (2).csv", "größe,[1].csv", "it's ${x}.csv", "copy(2).csv"]
+)
+def test_a_path_works_as_typed_and_is_enough(name):
+    written(CLEAN, name)
+    result = trained(f"data.train={name}", "model=regression")
+    assert result.params["data.train"] == name
+    assert trained(*shlex.split(result.tags["command"])[1:]).folder == result.folder
+    with pytest.raises(PocketlineError, match=r"not here \(1\)\.csv: there is no such file"):
+        trained("data.train=not here (1).csv")
+
+
+def test_a_guess_is_said_before_a_failure_and_the_remedy_offers_the_classes(capsys):
+    with pytest.raises(PocketlineError, match="'lots' is not"):
+        trained(f"data.train={written(CLEAN.replace('999.1', 'lots'))}")
+    assert "The label is 'approved'" in capsys.readouterr().out
+    written(rows("Güte,a,b", lambda i: f"{'uv'[i % 2]},{i % 7}.5,{i}.5"))
+    with pytest.raises(PocketlineError, match=r"predict, add data\.label=0 \('Güte'\)"):
+        trained("data.train=train.csv")
+    assert trained("data.train=train.csv", "data.label=Güte").params["pair"] == "v v u"
+
+
+def test_signed_labels_are_exact_in_json_and_no_formula_in_csv(capsys):
+    written(rows("a,label", lambda i: f"{i % 2 * 9}.{i},{'-+'[i % 2]}ve"))
+    result = trained("data.train=train.csv", "model=pla")
+    assert result.params["pair"] == "+ve v -ve"
+    assert answers(capsys, result, "train.csv") == ["-ve", "+ve"] * 20
+    dispatch(["predict", str(result.folder), "train.csv"])
+    assert capsys.readouterr().out.splitlines()[1] == "train.csv,1,'-ve"
+
+
+def test_a_pair_tells_letter_cases_apart():
+    written(rows("u,label", lambda i: f"{i % 4}.{i},{'aAbB'[i % 4]}"))
+    assert trained("data.train=train.csv", "pair=a v A", "model=pla").params["pair"] == "a v A"
+
+
+def test_an_ascii_locale_takes_accents_in_labels_and_paths(project):
+    written(rows("größe,label", lambda i: f"{i % 2}.{i},{['herb', 'süß'][i % 2]}"), "süß.csv")
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "süß v herb" in project.pocketline("data.train=süß.csv", "model=pla", env=env)
+    (folder,) = project.root.glob("outputs/runs/*")
+    assert "süß.csv,2,süß" in project.pocketline("predict", folder, "süß.csv", env=env)
+
+
+def test_an_mlflow_model_takes_its_own_training_file_as_pandas_reads_it(project):
+    form = lambda i: f"Item {i},{i % 2 * 50 + i},{i % 3 or ''},{i % 3 > 0},{['no', 'yes'][i % 2]}"  # noqa: E731
+    written(rows("name,months,rooms,owner,class", form))
+    run("data.train=train.csv", "model=pla", "tracking.log_model=true")
+    code = "import mlflow, pandas, sys; model = mlflow.pyfunc.load_model(sys.argv[1]); "
+    code += "rows = pandas.read_csv('train.csv'); floats = rows.astype({'months': float}); "
+    code += "print(*model.predict(rows), *model.predict(floats))"
+    env, uri = (
+        {"MLFLOW_TRACKING_URI": project.store.address.uri},
+        project.runs()[0].data.tags["logged_model"],
+    )
+    output = project.sh(sys.executable, "-c", code, uri, env=env)
+    assert output.splitlines()[-1].split() == ["no", "yes"] * 40
