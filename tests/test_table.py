@@ -245,6 +245,7 @@ def test_new_rows_are_read_as_the_training_file_was():
 def test_a_unit_must_be_the_training_files():
     schema = whole("rate,price,y\n12%,$5,u\n7.5%,$6,v").schema
     assert predicted("rate,price\n3 %,4", schema) == [[3, 4]]
+    assert predicted("a\n$3", whole("a,y\n1,u\n2,v").schema) == [[3]]
     with pytest.raises(PocketlineError, match=r"'0\.03' is not a number in '%'"):
         predicted("rate,price\n0.03,4", schema)
 

@@ -62,6 +62,7 @@ def test_a_class_is_the_same_with_a_decimal_comma():
         ("", lambda i: f"{NOISE[i]},{one_hot(i)}", "column1 | column2 | column3", ["column0"]),
         ("a,kind,code", lambda i: f"{NOISE[i]},{'uvw'[i % 3]},{i % 3}", "code", ["a"]),
         ("a,copy,y", lambda i: f"{NOISE[i + 1]},{NOISE[i]},{NOISE[i]}", "y", ["a"]),
+        ("start_date,a,y", lambda i: f"{45000 + i % 9},{NOISE[i]},{i % 2}", "y", ["a"]),
         ("No,user_id,a,y", lambda i: f"{i},{7 * i},{NOISE[i]},{i % 2}", "y", ["a"]),
         ("shop_id,name,y", lambda i: f"{i % 5},Item {i},{i % 2}", "y", ["shop_id"]),
         ("ticket,a,b,y", lambda i: f"{'A/' * (i % 3 > 1)}{i},{NOISE[i]},,{i % 2}", "y", ["a"]),
@@ -111,9 +112,10 @@ def test_a_one_hot_block_is_the_label_or_else_no_input():
 @pytest.mark.parametrize(
     "form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%dT%H:%M", "%Y-%m"]
 )
-def test_dates_are_left_out_even_if_they_repeat(form):
-    days = pd.date_range("2025-08-18", periods=3, freq="40D").strftime(form)
-    data = read(rows("when;a;y", lambda i: f"{days[i % 3]};{NOISE[i]};{i % 2}"))
+@pytest.mark.parametrize("count", [3, 30])
+def test_dates_are_left_out_even_if_they_repeat(form, count):
+    days = pd.date_range("2025-08-18", periods=30, freq="40D").strftime(form)
+    data = read(rows("when;a;y", lambda i: f"{days[i % count]};{NOISE[i]};{i % 2}"))
     assert data.schema.columns == ["a"] and "'when' (dates)" in " ".join(data.notes)
 
 

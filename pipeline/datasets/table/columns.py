@@ -39,11 +39,12 @@ class Column:
     @cached_property
     def plain(self) -> np.ndarray | None:
         """Its numbers as `float` reads them, if it can and no other reading is possible."""
-        if self.decimal == "point" or not numbers.holds(self.cells, b"."):
-            for cells in (lambda: self.cells, lambda: self._trimmed):
-                with suppress(pa.ArrowInvalid):
-                    cells()[:100].cast(pa.float64())  # a failing cast words an error for each cell
-                    return cells().cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if self.decimal != "point" and numbers.holds(self.cells, b"."):
+            return None
+        for clean in (lambda cells: cells, _trimmed):
+            with suppress(pa.ArrowInvalid):
+                numbers.cast(clean(self.cells[:100]), self.decimal)  # as a long failure is slow
+                return numbers.cast(clean(self.cells), self.decimal)
         return None
 
     @cached_property
@@ -56,12 +57,12 @@ class Column:
             return False
         # A few values that repeat are a scale if they are not all numbers: 2, 3, 4, 5more.
         is_scale = len({*self.sample}) <= min(12, len(self.sample) / 2)
-        return not is_scale or (np.isnan(self._either) & ~self._no_number).sum() < 2
+        return not is_scale or (np.isnan(self.as_numbers) & ~self._no_number).sum() < 2
 
     @cached_property
     def sample(self) -> list[str]:
         """Some of its cells that are not gaps."""
-        return self._trimmed.drop_null()[:: len(self.cells) // 1000 + 1].to_pylist()
+        return _trimmed(self.cells[:: len(self.cells) // 1000 + 1]).drop_null().to_pylist()
 
     @cached_property
     def unit(self) -> str:
@@ -80,18 +81,19 @@ class Column:
     @cached_property
     def variety(self) -> int:
         """How many different cells it has, counted before any work on their spellings."""
-        return len(self.cells.unique())
+        return len(self._coded.dictionary)
 
     def numbers(self, unit: str, remedy: str) -> np.ndarray:
         """With NaN for each gap. Any other cell that is no number in that `unit` is refused."""
+        unit = unit or self.unit * bool(re.fullmatch(numbers.CURRENCY, self.unit))
         if self.plain is not None and (not unit or re.fullmatch(numbers.CURRENCY, unit)):
             values, bad = self.plain, np.isinf(self.plain)
         else:
-            values = numbers.read(self._trimmed.fill_null(""), self.decimal, unit)
+            values = numbers.read(_trimmed(self.cells), self.decimal, unit)
             bad = ~np.isfinite(values) & ~self._no_number
         if not bad[row := int(bad.argmax())]:
             return values
-        if unit == self.unit and self.plain is None and np.isfinite(self._either[row]):
+        if unit == self.unit and self.plain is None and np.isfinite(self.as_numbers[row]):
             raise self.fault(
                 row,
                 "leaves the decimal mark in doubt. Use one throughout, and name it: data.decimal="
@@ -102,9 +104,9 @@ class Column:
 
     def values(self, rows: np.ndarray, notes: list[str]) -> list[str]:
         """The classes or categories that these rows have."""
-        (texts, codes), counts = self._distinct, Counter[str]()
-        for code, count in enumerate(np.bincount(codes[rows[~self.gaps[rows]]])):
-            counts[texts[code]] += int(count)
+        counts = Counter[str]()
+        for code, count in enumerate(np.bincount(self.codes[rows[~self.gaps[rows]]])):
+            counts[self._texts[code]] += int(count)
         values = vocabulary(counts := +counts)
         read_as = zip(counts, (values[k] for k in lookup([*counts], values)), strict=True)
         if merged := [f"{a!r} as {b!r}" for a, b in read_as if b not in (a, shortest(a))]:
@@ -113,36 +115,41 @@ class Column:
 
     def positions(self, values: list[str]) -> np.ndarray:
         """Where each cell is among `values`. If it is not: GAP, or else UNSEEN."""
-        found = lookup(texts := self._distinct[0], values)
-        found[(found == UNSEEN) & np.isin([*map(fold, texts)], GAPS)] = GAP
+        found = lookup(self._texts, values)
+        found[(found == UNSEEN) & np.isin([*map(fold, self._texts)], GAPS)] = GAP
         return found[self.codes]
 
     @property
     def codes(self) -> np.ndarray:
-        return self._distinct[1]
+        return self._coded.indices.to_numpy()
 
     @cached_property
-    def _distinct(self) -> tuple[list[str], np.ndarray]:
-        """The different cells as text, and each row's position among them."""
-        coded = self.cells.dictionary_encode()
-        texts = coded.dictionary.cast(pa.string()).to_pylist()
-        return [numbers.with_point(tidy(t), self.decimal) for t in texts], coded.indices.to_numpy()
+    def _coded(self) -> pa.DictionaryArray:
+        return self.cells.dictionary_encode()
 
     @cached_property
-    def _trimmed(self) -> pa.Array:
-        """With null for whatever stands for no number."""
-        cells = pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
-        return pc.if_else(pc.is_in(pc.ascii_lower(cells), _NO_NUMBER), None, cells)
+    def _texts(self) -> list[str]:
+        """The different cells, in the order of their `codes`."""
+        texts = self._coded.dictionary.cast(pa.string()).to_pylist()
+        return [numbers.with_point(tidy(text), self.decimal) for text in texts]
 
-    @property
+    @cached_property
     def _no_number(self) -> np.ndarray:
-        return self._trimmed.is_null().to_numpy(zero_copy_only=False)
+        return _trimmed(self.cells).is_null().to_numpy(zero_copy_only=False)
 
     @cached_property
-    def _either(self) -> np.ndarray:
+    def as_numbers(self) -> np.ndarray:
         """Its numbers, by whichever decimal mark reads them."""
-        cells = self._trimmed.fill_null("")
+        if self.plain is not None:
+            return self.plain
+        cells = _trimmed(self.cells)
         return np.fmax(*(numbers.read(cells, mark, self.unit) for mark in ("point", "comma")))
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    """With null for whatever stands for no number."""
+    cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), _NO_NUMBER), None, cells)
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
 
     header, columns = any(names), list[Column]()
     for name, some in zip(names, cells, strict=True):
-        if name or not pc.all(_blank(some)).as_py():
+        if name or some[0].as_py().strip() or not pc.all(_blank(some)).as_py():
             unnamed = f"Unnamed: {len(columns)}" if header else f"column{len(columns)}"  # as pandas
             unnamed += ".1" * (header and unnamed in names)
             columns.append(Column(tidy(name) or unnamed, some, place, decimal))

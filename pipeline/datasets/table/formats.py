@@ -7,7 +7,7 @@ import lzma
 import math
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +24,7 @@ from pipeline.errors import PocketlineError
 from pipeline.storage.memory import require
 
 MAX_BYTES = 2**30
+_ENCODINGS = ["utf-8", "windows-1252"]
 _PACKED = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 _ARRAYS = {b"MATLAB ": "scipy.io.loadmat", b"\x89HDF": "h5py.File", b"\x93NUMPY": "numpy.load"}
 _LIBSVM = r"(\s|#.*|[-+.\de]+[ \t]*\n)*+[-+.\de]+[ \t]+(qid|\d+):[^:,;\s]+(\s|$)"
@@ -45,7 +46,7 @@ def read(path: Path, expected: Expected, notes: list[str]) -> Table:
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         text, expected = _sheet(path, data, notes), replace(expected, separator=",")
     else:
-        text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        text = UnicodeDammit(data or b"\n", user_encodings=_ENCODINGS).unicode_markup or ""
     text = text.replace("\r\n", "\n").replace("\r", "\n") if b"\r" in data else text
     del data
     if re.match(r"(\s|%.*)*+@relation\s", text, re.I):
@@ -62,11 +63,14 @@ def from_frame(frame: pd.DataFrame, source: str = "The input") -> Table:
             cells = pa.array(series.to_numpy(float, na_value=np.nan))
         else:
             cells = pa.array(series.astype("string").fillna("").to_numpy(object), pa.string())
-        nominal = series.dtype == "category"
-        return Column(str(name), cells, lambda row: f"{source}, row {row + 1}", nominal=nominal)
+        return Column(str(name), cells, _rows(source), nominal=series.dtype == "category")
 
     is_named = list(frame.columns) != list(range(frame.shape[1]))
     return Table(source, [column(*item) for item in frame.items()], is_named)
+
+
+def _rows(source: Path | str) -> Callable[[int], str]:
+    return lambda row: f"{source}, row {row + 1}"
 
 
 @contextmanager
@@ -145,4 +149,5 @@ def _libsvm(path: Path, text: str, expected: Expected) -> Table:
     require(16 * len(y) * end, f"{path}, with all its zeros,", "Use fewer rows or features.")
     X.resize(len(y), end)
     cells = {f"feature{k}": x for k, x in enumerate(X.T.toarray(order="C")) if k >= first}
-    return from_frame(pd.DataFrame({"label": y} | cells, copy=False), str(path))
+    columns = [Column(name, pa.array(x), _rows(path)) for name, x in ({"label": y} | cells).items()]
+    return Table(str(path), columns, header=True)

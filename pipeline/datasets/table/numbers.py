@@ -24,6 +24,11 @@ def holds(cells: pa.Array, character: bytes) -> bool:
     return cells.type == pa.string() and character in cells.buffers()[2].to_pybytes()
 
 
+def cast(cells: pa.Array, decimal: Mark) -> np.ndarray:
+    cells = pc.replace_substring(cells, ",", ".") if decimal == "comma" else cells
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
 def read(cells: pa.Array, decimal: Mark, unit: str = "") -> np.ndarray:
     """NaN for a cell that is no number in this unit or, with "auto", could be either of two.
 
@@ -37,8 +42,7 @@ def read(cells: pa.Array, decimal: Mark, unit: str = "") -> np.ndarray:
     if unit and not re.fullmatch(CURRENCY, unit):
         good = pc.and_(good, pc.ends_with(cells, unit))
     bare = pc.replace_substring_regex(pc.if_else(good, bare, "nan"), _GROUPING[decimal], "")
-    bare = pc.replace_substring(pc.replace_substring(bare, ",", "."), "−", "-")
-    return bare.cast(pa.float64()).to_numpy()
+    return cast(pc.replace_substring(bare, "−", "-"), decimal)
 
 
 def with_point(text: str, decimal: Mark) -> str:

@@ -73,7 +73,7 @@ def learnable(
     _, firsts, which = np.unique(y, return_index=True, return_inverse=True)
 
     def reason(column: Column) -> str:
-        x = (column.plain if column.is_numeric and column.plain is not None else column.codes)[rows]
+        x = (column.as_numbers if column.is_numeric else column.codes)[rows]
         recodes = len(firsts) <= len(y) / 5 and len({*x[firsts]}) == len(firsts)
         is_copy = np.array_equal(x, x[firsts][which] if recodes else y)
         return "the label under another name" * (is_copy and len(y) >= 20)  # in fewer, by chance
@@ -95,17 +95,17 @@ def _without(
 def _useless(table: Table, j: int) -> str:
     """What column `j` is, if nothing that holds for new rows can be learnt from it."""
     column, n = table.columns[j], len(table.columns[j].cells)
-    if not (column.is_numeric or column.nominal):
-        if 2 * sum(bool(_DATE.fullmatch(text)) for text in column.sample) > len(column.sample):
-            return "dates"
-        if column.variety > min(max(n / 2, 10), 5000) or (
-            INDEX.match(column.name) and column.variety == n
-        ):
-            return "ids or free text"
+    x, texts = column.plain, column.sample if column.plain is None and not column.nominal else []
+    is_serial = x is not None and re.search(r"(?i)(\b|_)date$", column.name) and x.min() > 20_000
+    if is_serial or 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts):
+        return "dates"
+    is_index, is_id = INDEX.fullmatch(column.name), _ID.search(column.name)
+    most = n - 1 if is_index else min(max(n / 2, 10), 5000)
+    if texts and not column.is_numeric and column.variety > most:
+        return "ids or free text"
     if column.gaps.all():
         return "empty"
-    is_index, is_id = INDEX.fullmatch(column.name), _ID.search(column.name)
-    if (j and not (is_index or is_id)) or (x := column.plain) is None or (x % 1).any():
+    if (j and not (is_index or is_id)) or x is None or (x != x.round()).any():
         return ""
     counts = x[0] in (0, 1) and (np.diff(x) == 1).all() and len(table.columns) > 2
     if is_index or (counts and (n > 10 or is_id or column.name == "X")):
