@@ -16,6 +16,7 @@ from pipeline.learners.budget import Budget
 from pipeline.learners.classes import UNDECIDED, Classes, decide
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from pipeline.learners.scoring import mistakes
 from pipeline.tasks import theory
 from tests.parts import features_of, learn, preparation
 
@@ -89,7 +90,7 @@ def test_weight_decay_on_usps_matches_the_reference(usps, ridge, expected):
     prepare = preparation(splits[0][0], False, "poly", degree=2)
     train, test = (Points.of(prepare(X), y) for X, y in splits)
     w = regression.learn(Problem(train, 0, 0), ridge=ridge).weights
-    assert [train.mistakes(w)[0], test.mistakes(w)[0]] == expected
+    assert [mistakes(train, w)[0], mistakes(test, w)[0]] == expected
 
 
 @pytest.mark.parametrize(("noise", "ridge"), [(1, 1), (1, 0), (0, 1), (0, 0.01)])
@@ -147,7 +148,7 @@ def test_pla_on_separable_draws_meets_its_bound_and_the_reference(size, updates,
         assert walk.converged and walk.iterations <= bound
         w = walk.weights_at(problem.points, [walk.iterations])
         test = Points.of(with_bias(data.test.X), 1 - 2 * data.test.y)
-        figures.append((walk.iterations, test.mistakes(w)[0] / 1000))
+        figures.append((walk.iterations, mistakes(test, w)[0] / 1000))
     assert np.mean(figures, axis=0) == pytest.approx([updates, e_out], rel=0.3)
 
 

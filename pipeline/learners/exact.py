@@ -9,6 +9,7 @@ angles, so points in a row are passed together and need no care of their own.
 import numpy as np
 
 from pipeline.errors import PocketlineError
+from pipeline.learners import scoring
 from pipeline.learners.history import Steps
 from pipeline.learners.problem import Problem
 
@@ -52,7 +53,7 @@ def learn(problem: Problem) -> Steps:
             break
         # Recounted, because a gap can be too thin for weights in floating point to fit in.
         w = _best_threshold(spots, lead, normals[pivot] / span)[: points.width]
-        if (mistakes := points.mistakes(w[None])[0]) < fewest:
+        if (mistakes := scoring.mistakes(points, w[None])[0]) < fewest:
             best, fewest = w, mistakes
     return Steps.solved(best)
 

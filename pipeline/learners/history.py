@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline.errors import PocketlineError
-from pipeline.learners import kernels
+from pipeline.learners import kernels, scoring
 from pipeline.learners.points import Points
 from pipeline.storage.folders import Arrays
 from pipeline.storage.progress import Errors, Meter, metered
@@ -60,16 +60,19 @@ class History(ABC):
             of_walk = isinstance(self, Walk) and not self.averaged
             return Errors(int(changes[len(counts) - 1]), counts[-1] / n, counts.min() / n, of_walk)
 
-        block, title = max(64, 2**21 // max(n, train.width)), "E_in" if scored is train else "E_out"
-        with metered(
-            Meter(f"blocks of {title}", -(-len(changes) // block), blocks.__len__, errors)
-        ):
-            for W in self.replay(train, changes, block):
-                blocks.append(scored.mistakes(W))
+        title = f"points of {'E_in' if scored is train else 'E_out'}"
+        with metered(Meter(title, len(changes), lambda: sum(map(len, blocks)), errors)):
+            for counts in self._count(train, scored, changes):
+                blocks.append(counts)
         values = np.concatenate(blocks)
         if len(changes) > self.iterations:
             return values
         return values.repeat(np.append(changes[1:], self.iterations + 1) - changes)
+
+    def _count(self, train: Points, scored: Points, steps: np.ndarray) -> Iterator[np.ndarray]:
+        """The mistakes at each of the `steps`, in blocks."""
+        block = 2048 if train.width > scoring.SHORT else 2**16
+        return (scoring.mistakes(scored, W) for W in self.replay(train, steps, block))
 
     def as_arrays(self) -> Arrays:
         return {key: np.asarray(value) for key, value in vars(self).items()}
@@ -150,6 +153,20 @@ class Walk(History):
         """Only the weights of the iterations `kept`, held from then, or `since` later ones."""
         weights, changes = self.weights_at(train, kept), kept if since is None else since
         return Steps(weights, changes, self.iterations, self.converged, self.updates)
+
+    def _count(self, train: Points, scored: Points, steps: np.ndarray) -> Iterator[np.ndarray]:
+        """By its updates, if it uses its rows often enough for that to be quicker."""
+        used = self.used[self.used >= 0]
+        if self.averaged or not scoring.follows_updates(scored, used):
+            yield from super()._count(train, scored, steps)
+            return
+        amounts = np.resize(self.steps, len(used)) * train.y[used]
+        updates = train.members[used], amounts, np.resize(self.keeps, len(used))
+        for k, W in enumerate(self.replay(train, steps[: len(used) : kernels.SPAN], 1024)):
+            first = k * 1024 * kernels.SPAN
+            rows, amounts, keeps = (each[first : first + len(W) * kernels.SPAN] for each in updates)
+            yield scoring.mistakes_along(scored, W, train.pool, (rows, amounts, keeps))
+        yield from super()._count(train, scored, steps[-1:])
 
     def _replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
         if steps[0] == self.iterations and not self.averaged:

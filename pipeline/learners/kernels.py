@@ -16,6 +16,12 @@ TILE = 64
 """Points of the plane are stored in tiles of shape (PLANE, TILE), filled up with NaN."""
 NARROW = 16
 """Up to this width, no sum is faster than the plain one."""
+BLOCK = 512
+"""So many short rows fit in a core's first cache."""
+SPAN = 128
+ROUNDING = 1.1 * 2.0**-24
+"""The most that an operation in single precision is off by, and a little for the terms ignored."""
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @njit(inline="always")
@@ -105,15 +111,6 @@ def count_tiles(a: float, b: float, c: float, plane: np.ndarray, counts: np.ndar
 
 
 @njit(cache=True, nogil=True)
-def count_in_plane(W: np.ndarray, plane: np.ndarray) -> np.ndarray:
-    """The mistakes of each row of W."""
-    counts, scratch = np.empty(len(W), np.int32), np.empty(len(plane), np.int64)
-    for k in range(len(W)):
-        counts[k] = count_tiles(W[k, 0], W[k, 1], W[k, 2], plane, scratch)
-    return counts
-
-
-@njit(cache=True, nogil=True)
 def tile(X: np.ndarray, members: np.ndarray, y: np.ndarray, plane: np.ndarray) -> None:
     """Write y·x into the tiles of `plane`."""
     plane[-1] = np.nan
@@ -122,24 +119,119 @@ def tile(X: np.ndarray, members: np.ndarray, y: np.ndarray, plane: np.ndarray) -
             plane[i // TILE, j, i % TILE] = y[i] * X[members[i], j]
 
 
+@njit(cache=True, fastmath={"reassoc", "contract"}, _nrt=False)
+def length(x: np.ndarray) -> float:
+    """‖x‖, or 1 where that is 0, so that it can be divided by."""
+    total = 0.0
+    for j in range(len(x)):
+        total += np.float64(x[j]) * x[j]
+    return np.sqrt(total) if total else 1.0
+
+
 @njit(cache=True, nogil=True)
-def count_from_cosines(
-    cosines: np.ndarray, W: np.ndarray, X: np.ndarray, members: np.ndarray, y: np.ndarray
-) -> np.ndarray:
-    """The mistakes of each row of W, given its single-precision cosine with each y·x."""
-    doubt = np.float32((W.shape[1] + 4) * 2.0**-23)
-    counts = np.empty(len(W), np.int32)
-    for k in range(len(W)):
-        certain = possible = 0
-        for i in range(len(y)):
-            certain += cosines[k, i] < -doubt
-            possible += cosines[k, i] <= doubt
-        if possible > certain:
-            w = W[k]
-            for i in range(len(y)):
-                if abs(cosines[k, i]) <= doubt:
+def directions(X: np.ndarray, members: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each y·x at unit length, in single precision; and the length that it had."""
+    unit, lengths = np.empty((len(y), X.shape[1]), np.float32), np.empty(len(y))
+    for i, row in enumerate(members):
+        lengths[i] = length(X[row])
+        scale = y[i] / lengths[i]
+        for j in range(X.shape[1]):
+            unit[i, j] = scale * X[row, j]
+    return unit, lengths
+
+
+@njit(cache=True, fastmath={"contract"}, forceinline=True, _nrt=False)
+def product(w: np.ndarray, width: tuple, columns: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        total = np.float32(0)
+        for j in range(len(width)):
+            total += w[j] * columns[j, i]
+        out[i] = total
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, _nrt=False)
+def surely_right(unit: np.ndarray, directions: np.ndarray, i: int) -> np.bool_:
+    cosine = np.float32(0)
+    for j in range(len(unit)):
+        cosine += unit[j] * directions[i, j]
+    return cosine > (len(unit) + 4) * ROUNDING
+
+
+@njit(inline="always")
+def sure(cosines: np.ndarray, doubt: np.float32) -> tuple[np.int32, np.int32]:
+    """How many are surely negative, and how many may have either sign, as NaN may."""
+    below = above = np.int32(0)
+    for i in range(len(cosines)):
+        below = np.int32(below + (cosines[i] < -doubt))
+        above = np.int32(above + (cosines[i] > doubt))
+    return below, len(cosines) - below - above
+
+
+@njit(cache=True, forceinline=True, _nrt=False)
+def count_one(cosines: np.ndarray, doubt: np.float32, w: np.ndarray, rows: Rows) -> int:
+    """The mistakes of w, given its cosine with each y·x, to within `doubt`."""
+    (X, members, y), (wrong, unsure), first = rows, sure(cosines, doubt), 0
+    while unsure:
+        if sure(cosines[first : first + TILE], doubt)[1]:
+            for i in range(first, min(first + TILE, len(cosines))):
+                if not abs(cosines[i]) > doubt:
                     signal, error = quick_dot(w, X, members[i])
                     signal = signal if abs(signal) > error or not error else dot(w, X, members[i])
-                    certain += y[i] * signal <= 0
-        counts[k] = certain
+                    wrong, unsure = wrong + (y[i] * signal <= 0), unsure - 1
+        first += TILE
+    return int(wrong)
+
+
+@njit(cache=True, nogil=True)
+def count_each(cosines: np.ndarray, W: np.ndarray, rows: Rows) -> np.ndarray:
+    counts, doubt = np.empty(len(W), np.int32), np.float32((W.shape[1] + 4) * ROUNDING)
+    for k in range(len(W)):
+        counts[k] = count_one(cosines[k], doubt, W[k], rows)
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def count_short(
+    unit: np.ndarray, width: tuple, directions: np.ndarray, W: np.ndarray, rows: Rows
+) -> np.ndarray:
+    """`count_each`, making its own cosines. Numba knows a tuple's length, and unrolls by it."""
+    counts, doubt = np.zeros(len(W), np.int32), np.float32((len(width) + 4) * ROUNDING)
+    columns, cosines = np.zeros((len(width), BLOCK), np.float32), np.empty(BLOCK, np.float32)
+    for first in range(0, len(directions), BLOCK):
+        n, block = min(BLOCK, len(directions) - first), (rows[0], rows[1][first:], rows[2][first:])
+        for i in range(n):
+            for j in range(len(width)):
+                columns[j, i] = directions[first + i, j]
+        for k in range(len(W)):
+            product(unit[k], width, columns, cosines)
+            counts[k] += count_one(cosines[:n], doubt, W[k], block)
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def count_along(
+    cosines: np.ndarray, W: np.ndarray, used: Rows, updates: Rows, rows: Rows
+) -> np.ndarray:
+    """The mistakes before each update. `cosines` has a row for each row `used`, then each of W.
+
+    The cosines with w are carried from one update to the next, with a bound on their error.
+    Every SPAN updates they start afresh from W, so that the bound stays small.
+    """
+    (X, members, lengths), (which, amounts, keeps) = used, updates
+    counts, fresh = np.empty(len(which), np.int32), (W.shape[1] + 4) * ROUNDING
+    w, now = np.empty(W.shape[1]), np.empty(cosines.shape[1], np.float32)
+    for k in range(len(W)):
+        for j in range(len(w)):
+            w[j] = W[k, j]
+        for i in range(len(now)):
+            now[i] = cosines[len(members) + k, i]
+        size, doubt = length(w), fresh
+        for t in range(k * SPAN, min((k + 1) * SPAN, len(which))):
+            counts[t], r = count_one(now, np.float32(doubt), w, rows), which[t]
+            update(w, X, members[r], amounts[t], keeps[t])
+            before, size = size, length(w)
+            a, b = np.float32(keeps[t] * before / size), np.float32(amounts[t] * lengths[r] / size)
+            for i in range(len(now)):
+                now[i] = a * now[i] + b * cosines[r, i]
+            doubt = abs(a) * (doubt + 3 * ROUNDING * (1 + doubt)) + abs(b) * (fresh + 3 * ROUNDING)
     return counts

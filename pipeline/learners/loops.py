@@ -11,8 +11,10 @@ from pipeline.learners.kernels import (
     TILE,
     count_tiles,
     dot,
+    length,
     quick_dot,
     signal_in_tile,
+    surely_right,
     update,
 )
 
@@ -22,6 +24,8 @@ Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 Record = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """What a loop writes: each iteration's point, or -1; each update's step and its keep; and its
 place, which is the iteration that it has reached and whether the rule gives keeps."""
+Sieve = tuple[np.ndarray, np.ndarray]
+"""The points' directions, if the rule rests at every point that is right; and room for w's."""
 
 
 def _rule(s: float, xx: float, t: int, *options: object) -> object:
@@ -79,11 +83,18 @@ def scan(w: np.ndarray, rows: Rows, t: int, options: tuple, pick: int, found: np
 
 
 def find_mistake(
-    w: np.ndarray, rows: Rows, t: int, options: tuple, state: np.uint64, scratch: np.ndarray
-) -> tuple[np.uint64, int]:
+    w: np.ndarray, rows: Rows, t: int, options: tuple, state: np.uint64,
+    scratch: np.ndarray, sieve: Sieve,
+) -> tuple[np.uint64, int]:  # fmt: skip
     """A random one, or -1. Drawing until one comes beats a scan, unless they are very rare."""
+    directions, unit = sieve
+    scale = 1 / length(w) if len(directions) else 0.0
+    for j in range(len(w) * bool(len(directions))):
+        unit[j] = scale * w[j]
     for _ in range(len(scratch)):
         state, i = _draw(state, len(scratch))
+        if len(directions) and surely_right(unit, directions, i):
+            continue
         if move_at(w, rows, i, t, options)[0] != 0:
             return state, i
     mistakes = scan(w, rows, t, options, MISTAKE, scratch)
@@ -105,7 +116,7 @@ def all_right(w: np.ndarray, rows: Rows) -> bool:
 def anywhere(
     w: np.ndarray, rows: Rows, options: tuple, pick: int, timeless: bool, tolerance: float,
     seed: int, record: Record,
-    scratch: np.ndarray, order: np.ndarray, before: np.ndarray,
+    scratch: np.ndarray, order: np.ndarray, before: np.ndarray, sieve: Sieve,
 ) -> tuple[int, bool]:  # fmt: skip
     """Move `w` in place. Returns the number of iterations, and whether it converged.
 
@@ -117,7 +128,7 @@ def anywhere(
     for t in range(len(used)):
         place[0] = t
         if pick == MISTAKE:
-            state, i = find_mistake(w, rows, t, options, state, scratch)
+            state, i = find_mistake(w, rows, t, options, state, scratch, sieve)
             if i < 0 and (timeless or all_right(w, rows)):
                 return t, True
             if i < 0:  # it may only be warming up

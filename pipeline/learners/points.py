@@ -1,4 +1,4 @@
-"""Labelled points, and the mistakes that weights make on them."""
+"""Labelled points, in the forms that learners and kernels want them."""
 
 from dataclasses import dataclass
 
@@ -75,18 +75,6 @@ class Points:
         return X.T @ X, X.T @ self.y
 
     @cached_property
-    def _directions(self) -> np.ndarray:
-        return _unit(self.pool[self.members], self.y)
-
-    def mistakes(self, W: np.ndarray) -> np.ndarray:
-        """For each row w of W, the number of points with y·(w·x) ≤ 0."""
-        if self.width == kernels.PLANE:
-            return kernels.count_in_plane(W, self.plane)
-        cosines = _unit(W, 1.0) @ self._directions.T
-        return kernels.count_from_cosines(cosines, W, self.pool, self.members, self.y)
-
-
-def _unit(rows: np.ndarray, sign: np.ndarray | float) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=float))
-    scale = sign / np.where(lengths > 0, lengths, 1.0)
-    return np.multiply(rows, scale[:, None], out=np.empty(rows.shape, np.float32))
+    def directions(self) -> np.ndarray:
+        """y·x at unit length, in single precision."""
+        return kernels.directions(self.pool, self.members, self.y)[0]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from annotated_types import Ge
 
-from pipeline.learners import kernels
+from pipeline.learners import kernels, scoring
 from pipeline.learners.compiling import compiled
 from pipeline.learners.history import Walk
 from pipeline.learners.problem import Problem
@@ -51,8 +51,8 @@ def _walk(
     used, steps, keeps = np.empty(budget, np.int32), np.empty(budget), np.empty(budget)
     place, mistakes = np.zeros(2, np.int64), np.empty(budget + 1, np.int32)
     record = used, steps, keeps, place
-    plain = (p.width, pick, tolerance) == (kernels.PLANE, "mistake", 0)
-    in_plane = plain and not rule.reads[1] and _has_no_margin(rule, options)
+    like_pla = pick == "mistake" and not rule.reads[1] and _has_no_margin(rule, options)
+    in_plane = like_pla and p.width == kernels.PLANE and not tolerance
 
     def until(t: int, converged: bool) -> Walk:
         updates = np.count_nonzero(used[:t] >= 0)
@@ -64,7 +64,8 @@ def _walk(
             return None
         if in_plane:
             return Errors(t, mistakes[t] / len(p), mistakes[: t + 1].min() / len(p), True)
-        return Errors(t, p.mistakes(until(t + 1, False).weights_at(p, [t]))[0] / len(p), None, True)
+        w = until(t + 1, False).weights_at(p, [t])
+        return Errors(t, scoring.mistakes(p, w)[0] / len(p), None, True)
 
     with metered(Meter("iterations", budget, lambda: int(place[0]), errors)):
         if in_plane:
@@ -74,8 +75,11 @@ def _walk(
             rows = p.pool, p.members, p.y, p.squared_lengths if reads_xx else p.y
             how = get_args(Pick).index(pick), not reads_t, float(tolerance), seed
             order = np.arange(len(p) * (pick == "shuffle"))
+            # Most draws are right, and single precision shows that in a third of the time.
+            sifts = like_pla and p.width > 64 and len(p) * p.width < min(2**25, 2**12 * budget)
+            sieve = p.directions if sifts else np.empty((0, 0), np.float32), w.astype(np.float32)
             done, converged = loops.anywhere(
-                w, rows, options, *how, record, scratch, order, w.copy()
+                w, rows, options, *how, record, scratch, order, w.copy(), sieve
             )
     path = until(done, converged)
     if in_plane:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 from annotated_types import Interval
+from numba import njit
 
 LEARNS = False
 
@@ -23,12 +24,25 @@ def fit(
 
 
 def apply(X: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarray:
-    columns = np.vstack([np.ones(len(X), X.dtype), X.T])
-    first, *others = arrays["factors"].T
-    Z = columns[first]
-    for factor in others:
-        Z *= columns[factor]
-    return Z.T
+    return _monomials(np.ascontiguousarray(X), arrays["factors"])
+
+
+@njit(cache=True, nogil=True)
+def _monomials(X: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Monomials that differ only in their last factor stand together, and share the others."""
+    Z, x = np.empty((len(X), len(factors)), X.dtype), np.ones(X.shape[1] + 1, X.dtype)
+    for i in range(len(X)):
+        for j in range(X.shape[1]):
+            x[j + 1] = X[i, j]
+        k = 0
+        while k < len(factors):
+            shared, last = x[0], factors[k, -1]
+            for f in range(factors.shape[1] - 1):
+                shared *= x[factors[k, f]]
+            for j in range(np.uint64(len(x) - last)):
+                Z[i, np.uint64(k) + j] = shared * x[np.uint64(last) + j]
+            k += len(x) - last
+    return Z
 
 
 def terms(names: list[str], arrays: dict[str, np.ndarray]) -> list[str]:
