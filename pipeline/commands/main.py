@@ -99,7 +99,7 @@ def _command(given: Namespace) -> None:
         case "predict":
             from pipeline.commands import predict
 
-            predict.main(given.run, given.inputs)
+            predict.main(given.run, given.inputs, given.save_seen)
         case "verify":
             from pipeline.commands import verify
 
@@ -150,6 +150,9 @@ def _parser() -> tuple[ArgumentParser, list[str]]:
     predict = add("predict", "label tables and pictures, as CSV")
     predict.add_argument("run", help=f"{a_run}, or its model.npz")
     predict.add_argument("inputs", nargs="+", type=Path, help="tables, and PNG or JPEG pictures")
+    predict.add_argument(
+        "--save-seen", type=Path, metavar="FOLDER", help="save what the model saw, as pictures"
+    )
     verify = add("verify", "compute runs again from nothing, and say whether they are the same")
     verify.add_argument("runs", nargs="*", metavar="RUN", help=f"{a_run}; default: all")
     return parser, list(commands.choices)

@@ -10,20 +10,23 @@ from pipeline.commands import terminal
 from pipeline.config.model import FILE, Model
 from pipeline.datasets.table import read_inputs
 from pipeline.errors import PocketlineError
-from pipeline.features.framing import read_ink
+from pipeline.features.pictures.rows import as_trained
+from pipeline.features.pictures.seen import save_seen
 from pipeline.storage.tables import as_csv
 from pipeline.storage.workspace import Workspace
 
 _PICTURES = (".png", ".jpg", ".jpeg")
 
 
-def main(run: str, inputs: list[Path]) -> None:
+def main(run: str, inputs: list[Path], seen: Path | None = None) -> None:
     for path in inputs:
         if not path.is_file():
             raise PocketlineError(f"There is no file {path}. Check the path.")
 
     model = _load(run)
     batches = [_read(path, model) for path in inputs]
+    if seen:
+        save_seen(seen, inputs, batches, model.schema)
     answers = iter(model.predict(np.concatenate(batches)).tolist())
     rows = [
         (str(path), row + 1, next(answers))
@@ -61,11 +64,19 @@ def _read(path: Path, model: Model) -> np.ndarray:
     schema = model.schema
     if path.suffix.lower() not in _PICTURES:
         notes: list[str] = []
-        rows = read_inputs(path, schema, notes)
+        rows = as_trained(read_inputs(path, schema, notes), schema, notes)
         for note in notes:
             terminal.aside(f"{path}: {note}")
         return rows
     if model.framing is None:
         raise PocketlineError(f"This run was not trained on images. Give a table, not {path}.")
-    ink = model.framing.apply(read_ink(path), schema.side)
+    from pipeline.features.pictures.reading import read_digit  # tables need not wait for SciPy
+
+    digit, doubt = read_digit(path)
+    if doubt:
+        terminal.aside(
+            f"{path} does not look like one digit: {doubt}. "
+            "Crop it to one digit; --save-seen FOLDER shows what was read."
+        )
+    ink = model.framing.apply(digit, schema.side)
     return schema.paper + (schema.ink - schema.paper) * ink.reshape(1, -1)

@@ -1,12 +1,9 @@
 """Cropping, scaling and centring a picture the way a data set's own images were."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
-
-from pipeline.errors import PocketlineError
+from PIL import Image
 
 _INKED = 0.15
 """The share of full ink from which a pixel counts as part of the digit."""
@@ -44,31 +41,6 @@ class Framing:
         )
         small = np.asarray(square.resize((side, side), Image.Resampling.BOX), float)
         return small / max(small.max(), 1e-9)
-
-
-def read_ink(path: Path) -> np.ndarray:
-    """A picture as ink from 0 to 1, whether it is dark on light, light on dark or transparent."""
-    try:
-        with Image.open(path) as file:
-            picture = ImageOps.exif_transpose(file)
-    except (OSError, Image.DecompressionBombError) as error:
-        raise PocketlineError(f"Cannot read {path} ({error}). Save it as PNG or JPEG.") from None
-    if picture.has_transparency_data:
-        grey, alpha = np.moveaxis(np.asarray(picture.convert("RGBA").convert("LA"), "f4"), 2, 0)
-        alpha = alpha / 255
-        solid = grey[alpha >= alpha.max() / 2]
-        # Solid pixels of one shade are the strokes; otherwise they include their own paper.
-        shade = float(np.median(solid))
-        paper = shade if np.ptp(solid) > 100 else 255 * (shade < 128)
-        grey = alpha * grey + (1 - alpha) * paper
-    else:
-        grey = np.asarray(picture.convert("F"))
-    rim = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    ink = grey - np.median(rim)
-    ink = ink if ink.max() >= -ink.min() else -ink
-    if ink.max() < 8:
-        raise PocketlineError(f"{path} looks blank. Give a picture of one digit on plain paper.")
-    return np.clip(ink / ink.max(), 0, 1)
 
 
 def _box(ink: np.ndarray, level: float = _INKED) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""From a picture that somebody took or drew to the digit on it. No run uses this code."""
