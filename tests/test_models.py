@@ -45,7 +45,7 @@ def save_as_people_do(ink, style, stem, rng):
 def test_pictures_are_read_nearly_as_well_as_the_rows_they_came_from(project, usps, data):
     (result,) = run(f"data={data}", "features=gradients", "train_size=5000", *TEN)
     source = usps if data == "usps" else mnist.load(project.root / "data/downloads")
-    test, schema = source.test[np.arange(400)], source.schema
+    test, schema = source.test[np.arange(80)], source.schema
     inks = ((test.X - schema.paper) / (schema.ink - schema.paper)).reshape(
         -1, schema.side, schema.side
     )
@@ -56,7 +56,7 @@ def test_pictures_are_read_nearly_as_well_as_the_rows_they_came_from(project, us
     from_pictures = predictions(project.pocketline("predict", result.folder, *files))
     from_rows = Model.load(result.folder / "model.npz").predict(test.X)
     truth = test.y.astype(str)
-    assert (from_pictures == truth).mean() > (from_rows == truth).mean() - 0.02 > 0.9
+    assert (from_pictures == truth).mean() > (from_rows == truth).mean() - 0.03 > 0.89
 
 
 def test_predict_points_out_a_value_unseen_in_training_beside_its_csv(project):

@@ -106,7 +106,7 @@ def _command(given: Namespace) -> None:
         case "predict":
             from pipeline.commands import predict
 
-            predict.main(given.run, given.inputs, given.format, given.decimal)
+            predict.main(given.run, given.inputs, given.format, given.decimal, given.save_seen)
         case "verify":
             from pipeline.commands import verify
 
@@ -162,6 +162,9 @@ def _parser() -> tuple[ArgumentParser, list[str]]:
     )
     predict.add_argument(
         "--decimal", choices=["auto", "point", "comma"], default="auto", help="the decimal mark"
+    )
+    predict.add_argument(
+        "--save-seen", type=Path, metavar="FOLDER", help="save what the model saw, as pictures"
     )
     verify = add("verify", "compute runs again from nothing, and say whether they are the same")
     verify.add_argument("runs", nargs="*", metavar="RUN", help=f"{a_run}; default: all")
