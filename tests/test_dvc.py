@@ -3,10 +3,12 @@
 import json
 import platform
 import re
+from contextlib import suppress
 
+import psutil
 import pytest
 
-from tests.project import QUICKSTART, Project
+from tests.project import QUICKSTART, Project, wait_for
 
 
 @pytest.fixture
@@ -51,6 +53,25 @@ def test_repro_follows_conf_and_refills_the_store(clone):
     assert repro(clone) == set()
     clone.edit("pipeline/learners/pla.py", "return 1.0 if", "return 0.5 if")
     assert "Logged 2 runs." in clone.sh("dvc", "repro")
+
+
+@pytest.mark.parametrize(
+    ("end", "said"), [("1 / 0", "ZeroDivisionError"), ("os.kill(os.getpid(), 9)", "was killed")]
+)
+def test_one_process_does_the_stages_and_ends_with_them(clone, end, said):
+    clone.edit("conf/config.yaml", "data: usps", "data: digits")
+    clone.edit("conf/config.yaml", "[pla, pocket]", "own")
+    clone.write("conf/model/own.yaml", "own:\n  _target_: own.learn\n")
+    clone.write("own.py", f"import os\nprint('In', os.getpid())\ndef learn(problem): {end}\n")
+    output = clone.sh("dvc", "repro", fails=True, env={"PYTHONUNBUFFERED": "1"})
+    assert said in output and "failed to reproduce 'train'" in output
+    (process,) = re.findall(r"In (\d+)", output)
+    wait_for(lambda: not psutil.pid_exists(int(process)) or is_zombie(int(process)), 5)
+
+
+def is_zombie(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
 def test_experiments_reach_the_real_store_and_do_not_linger(clone):

@@ -2,9 +2,11 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 from pipeline.commands.main import guarded
+from pipeline.commands.resident import delegate
 from pipeline.errors import PocketlineError
 from pipeline.storage import folders
 from pipeline.storage.workspace import Workspace
@@ -84,5 +86,15 @@ def _params(workspace: Workspace) -> None:
             file.write(content)
 
 
+def _prepare(stage: str) -> None:
+    """MLflow loads, and a new store is made, on another core while the first stages run."""
+    process.start()
+    if stage == "train":
+        from pipeline.tracking.client import Client
+
+        with suppress(PocketlineError):  # it is for the track stage to fail
+            Client(Workspace.here(under_dvc=True))
+
+
 if __name__ == "__main__":
-    guarded(lambda: main(sys.argv[1]))
+    guarded(lambda: delegate(sys.argv[1], main, _prepare))
