@@ -59,6 +59,9 @@ def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sw
     runs, workspace = [run for batch in batches for run in batch], context.workspace
     for note in unused(jobs, runs):
         context.note(note)
+    for candidate in (candidate for run in runs for candidate in run.candidates):
+        if device := candidate.learner.device():
+            context.note(f"Device for {candidate.settings.model.name}: {device}.")
     client = Client(workspace, read_only=dry_run) if context.until == "track" else None
     if dry_run:
         return Sweep(states={run: _state(run, client, context) for run in runs})

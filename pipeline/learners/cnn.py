@@ -1,7 +1,7 @@
 """A reference: a committee of convolutional networks, on a GPU when there is one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Annotated
 
@@ -11,13 +11,14 @@ from annotated_types import Gt, Interval, Len
 from pipeline.errors import PocketlineError
 from pipeline.learners.classes import Classes
 from pipeline.learners.history import Diverged
-from pipeline.storage.parallel import cores
 from pipeline.storage.progress import counting
 
 try:
     import torch
     from torch import nn
     from torch.nn import functional
+
+    from pipeline.learners.devices import Device
 except ModuleNotFoundError:
     raise PocketlineError(
         "model=cnn needs PyTorch. In the project's folder, run: pip install -e '.[cnn]'"
@@ -26,11 +27,13 @@ except ModuleNotFoundError:
 NEEDS_PIXELS = True
 ONE_SIGNAL_A_CLASS = True
 
-_DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+Batches = Iterator[tuple[torch.Tensor, torch.Tensor]]
+
+_DEVICE = Device.best()
 
 
 def device() -> str:
-    return torch.cuda.get_device_name() if _DEVICE.type == "cuda" else "cpu"
+    return _DEVICE.name
 
 
 def fit(
@@ -44,32 +47,16 @@ def fit(
     distortion: Annotated[float, Interval(ge=0, le=3)],
 ) -> dict[str, np.ndarray]:
     """One iteration is one batch. The members take the kernel sizes in turn."""
-    torch.set_num_threads(cores())
-    images, labels = _images(problem.X), torch.as_tensor(problem.labels, device=_DEVICE)
+    images, labels = _images(problem.X), torch.as_tensor(problem.labels, device=_DEVICE.kind)
     batch = min(batch, len(labels))
     steps = problem.budget.iterations_for(len(labels) // batch)
     sizes = [min(kernels[m % len(kernels)], images.shape[-1]) for m in range(members)]
     weights = {"kernels": np.array(sizes), "shape": np.array([channels, problem.count])}
     for member, kernel in enumerate(sizes):
-        torch.manual_seed(problem.seed * 1000 + member)
-        net = _network(images.shape[-1], kernel, channels, problem.count)
-        optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.05, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(steps, 10))
-        queue, losses = labels[:0], torch.zeros(steps, device=_DEVICE)
-        for t in counting(range(steps), f"batches of network {member + 1}"):
-            if len(queue) < batch:
-                queue = torch.randperm(len(labels), device=_DEVICE)
-            rows, queue = queue[:batch], queue[batch:]
-            seen = _distort(images[rows], distortion)
-            with torch.autocast("cuda", torch.bfloat16, enabled=_DEVICE.type == "cuda"):
-                loss = functional.cross_entropy(net(seen), labels[rows], label_smoothing=0.05)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            schedule.step()
-            losses[t] = loss.detach()
-        if len(lost := losses.isfinite().logical_not().nonzero()):
-            raise Diverged(int(lost[0]))
+        with _DEVICE.exact(), _DEVICE.seeded(problem.seed * 1000 + member):
+            net = _network(images.shape[-1], kernel, channels, problem.count)
+            batches = _batches(images, labels, batch, distortion)
+            _train(net, batches, steps, rate, f"batches of network {member + 1}")
         weights |= {f"{member}.{k}": v.cpu().numpy().copy() for k, v in net.state_dict().items()}
     return weights
 
@@ -78,23 +65,48 @@ def restore(weights: dict[str, np.ndarray]) -> Callable[[np.ndarray], np.ndarray
     @cache
     def members(side: int) -> list[nn.Module]:
         shape = weights["shape"].tolist()
-        nets = [_network(side, kernel, *shape).eval() for kernel in weights["kernels"].tolist()]
+        with _DEVICE.seeded(0):  # a new network draws its weights
+            nets = [_network(side, kernel, *shape).eval() for kernel in weights["kernels"].tolist()]
         for m, net in enumerate(nets):
             net.load_state_dict({k: torch.tensor(weights[f"{m}.{k}"]) for k in net.state_dict()})
         return nets
 
     def signals(X: np.ndarray) -> np.ndarray:
         """The committee's mean probability of each class."""
-        torch.set_num_threads(cores())
-        images = _images(X)
-        with torch.no_grad():
+        with _DEVICE.exact(), torch.no_grad():
+            images = _images(X)
             votes = [
                 torch.cat([net(some).softmax(1) for some in images.split(256)])
                 for net in members(images.shape[-1])
             ]
-        return torch.stack(votes).mean(0).cpu().numpy()
+            return torch.stack(votes).mean(0).cpu().numpy()
 
     return signals
+
+
+def _train(net: nn.Module, batches: Batches, steps: int, rate: float, title: str) -> None:
+    optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(steps, 10))
+    losses = torch.zeros(steps, device=_DEVICE.kind)  # read once: each reading stalls a GPU
+    for t in counting(range(steps), title):
+        images, labels = next(batches)
+        with _DEVICE.fast():
+            loss = functional.cross_entropy(net(images), labels, label_smoothing=0.05)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+        losses[t] = loss.detach()
+    if len(lost := losses.isfinite().logical_not().nonzero()):
+        raise Diverged(int(lost[0]))
+
+
+def _batches(images: torch.Tensor, labels: torch.Tensor, size: int, distortion: float) -> Batches:
+    """Epoch after epoch, each in a new order, and without its last few rows."""
+    while True:
+        order = torch.randperm(len(labels), device=_DEVICE.kind)
+        for rows in order.split(size)[: len(labels) // size]:
+            yield _distort(images[rows], distortion), labels[rows]
 
 
 def _network(side: int, kernel: int, channels: int, classes: int) -> nn.Module:
@@ -107,19 +119,19 @@ def _network(side: int, kernel: int, channels: int, classes: int) -> nn.Module:
         layers += [nn.Conv2d(width, wider, kernel, bias=False), nn.BatchNorm2d(wider), nn.ReLU()]
         width, side = wider, side - kernel + 1
     layers += [nn.Flatten(), nn.Linear(width * side**2, classes), nn.BatchNorm1d(classes)]
-    return nn.Sequential(*layers).to(_DEVICE, memory_format=torch.channels_last)
+    return nn.Sequential(*layers).to(_DEVICE.kind, memory_format=_DEVICE.layout)
 
 
 def _images(X: np.ndarray) -> torch.Tensor:
     """Pixels in [0, 1], so that what a distortion brings in from outside is blank paper."""
     side = math.isqrt(X.shape[1] - 1)
-    pixels = torch.tensor(X[:, 1:], dtype=torch.float32, device=_DEVICE)
+    pixels = torch.tensor(X[:, 1:], dtype=torch.float32, device=_DEVICE.kind)
     return (pixels.view(-1, 1, side, side) + 1) / 2
 
 
 def _distort(images: torch.Tensor, strength: float) -> torch.Tensor:
     """Turn, stretch, shear and shift each image at random."""
-    noise = strength * (2 * torch.rand(len(images), 6, device=_DEVICE) - 1)
+    noise = strength * (2 * torch.rand(len(images), 6, device=_DEVICE.kind) - 1)
     turn, wide, tall, shear, right, down = noise.unbind(1)
     cos, sin = torch.cos(0.25 * turn), torch.sin(0.25 * turn)
     top = [cos * (1 + 0.12 * wide), 0.15 * shear - sin, 0.16 * right]
