@@ -26,6 +26,18 @@ def wheel(tmp_path_factory):
     return next(clone.root.glob("dist/*.whl"))
 
 
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize(
+    "machine", ["x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin"]
+)
+def test_the_pins_need_no_compiler_on_other_machines(tmp_path, machine, python):
+    # Hydra's parser is pure Python, and the version that Hydra asks for has no wheel at all.
+    wheels = ["--only-binary", ":all:", "--no-binary", "antlr4-python3-runtime"]
+    there = ["--python-platform", machine, "--python-version", python, "--target", tmp_path]
+    pinned = ["-r", "pyproject.toml", "-c", "constraints.txt", "--extra", "dev"]
+    Project(REPO).sh(*UV, "pip", "install", "--dry-run", *wheels, *there, *pinned)
+
+
 def test_installed_from_git(tmp_path, project):
     clone = Project.clone(tmp_path / "clone")
     install(project, "env", "-c", REPO / "constraints.txt", f"git+{clone.root.as_uri()}")
