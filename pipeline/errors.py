@@ -68,8 +68,8 @@ def explain(error: BaseException) -> str:
         return "The disk is full. Free some space and run the same command; finished work is kept."
     if isinstance(error, OSError) and error.errno in _FORBIDDEN:
         return (
-            f"Cannot use {error.filename}: {error.strerror}. "
-            "Change its permissions, or work in a folder that you can write to."
+            f"Cannot use {error.filename2 or error.filename}: {error.strerror}. Close any program "
+            "that has it open, change its permissions, or work in a folder that you can write to."
         )
     return redact(f"{type(error).__name__}: {error}")
 

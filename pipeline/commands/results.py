@@ -86,7 +86,10 @@ def _command() -> str:
     """As it must be typed. `make run` has .venv on its own path, but not on the user's."""
     on_path = shutil.which("pocketline", path=os.environ.get("POCKETLINE_USER_PATH"))
     installed = shutil.which("pocketline", path=sysconfig.get_path("scripts"))
-    return shlex.quote(os.path.relpath(installed)) if installed and not on_path else "pocketline"
+    if on_path or not installed:
+        return "pocketline"
+    # Windows' shells quote in different ways, and no relative path leads to another drive.
+    return installed if os.name == "nt" else shlex.quote(os.path.relpath(installed))
 
 
 def _list_work(states: dict[Run, State]) -> None:

@@ -68,4 +68,5 @@ def _is_free(port: int) -> bool:
         socket.create_server((HOST, port)).close()
     except (OSError, OverflowError):
         return False
-    return True
+    # macOS and Windows lend a port even if a program such as AirPlay has on every address.
+    return not _answers(port)

@@ -126,7 +126,7 @@ class Codebase:
             place = base.joinpath(*inner)
             for path in (place / "__init__.py", place.with_name(f"{place.name}.py")):
                 # By listing the folder, as some file systems take `Model` for `model`.
-                if path.is_file() and path in path.parent.iterdir():
+                if path.is_file() and path.name in (each.name for each in path.parent.iterdir()):
                     return SourceFile(module, path, path.read_bytes())
         return None
 

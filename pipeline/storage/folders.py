@@ -7,9 +7,10 @@ does not match it, and is made again.
 import json
 import os
 import re
+import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -33,10 +34,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with draft.open("wb") as file:
             yield file
-        draft.replace(path)
+        _move(draft, path)
     finally:
         if os.path.lexists(draft):
             draft.unlink()
+
+
+def _move(draft: Path, path: Path) -> None:
+    """Windows replaces no file that is open, if only for a virus scan or another command's read."""
+    for pause in (0.01, 0.1, 0.3, 0.6):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def write(folder: Path, files: Files, manifest: str = MANIFEST) -> None:

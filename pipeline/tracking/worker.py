@@ -17,10 +17,11 @@ def serve() -> None:
     # It ends when its parent does, between two runs, so that a signal leaves none half-written.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, loading NumPy or SciPy hangs while a thread waits on standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # a library's print must not be taken for a reply
     gc.disable()  # the import makes a million objects and no garbage
-    # Before any thread reads standard input, which can hang this import on Windows.
     import pipeline.tracking.logger  # noqa: F401
 
     gc.freeze()
@@ -29,7 +30,7 @@ def serve() -> None:
     busy, orphaned = threading.Lock(), threading.Event()
 
     def listen() -> None:
-        with os.fdopen(os.dup(0), "rb") as requests, suppress(EOFError, pickle.UnpicklingError):
+        with requests, suppress(EOFError, pickle.UnpicklingError):
             while True:
                 calls.put(pickle.load(requests))
         orphaned.set()
@@ -48,6 +49,6 @@ def serve() -> None:
                 reply = call()
             except Exception as error:
                 reply = PocketlineError(explain(error)[:600] + traceback_of(error))
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # a broken pipe, which Windows calls an invalid argument
             pickle.dump(reply, replies)
             replies.flush()
