@@ -52,6 +52,7 @@ def test_the_device_that_is_chosen(torch, cnn, monkeypatch, capability, apple, e
     monkeypatch.setattr(torch.cuda, "is_available", lambda: capability is not None)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: card)
+    monkeypatch.setattr(torch.cuda, "_check_bf16_tensor_supported", lambda device: True)  # emulated
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: apple)
     device = cnn.Device.best()
     assert (device.kind, device.name, device.has_bfloat16) == expected

@@ -19,9 +19,10 @@ try:
     from torch.nn import functional
 
     from pipeline.learners.devices import Device
-except ModuleNotFoundError:
+except (ModuleNotFoundError, AttributeError):  # an older one lacks the settings of a GPU
     raise PocketlineError(
-        "model=cnn needs PyTorch. In the project's folder, run: pip install -e '.[cnn]'"
+        "model=cnn needs PyTorch 2.9 or later. In the project's folder, run: "
+        "pip install -e '.[cnn]'"
     ) from None
 
 NEEDS_PIXELS = True
