@@ -64,3 +64,7 @@ def test_apples_blas_is_limited_before_numpy_loads(tmp_path, monkeypatch, entry)
 def test_dvc_does_not_hash_what_a_file_browser_leaves():
     litter = ["outputs/dvc/runs/.DS_Store", "outputs/dvc/runs/Thumbs.db"]
     assert Project(REPO).sh("dvc", "check-ignore", *litter).split() == litter
+
+
+def test_init_quotes_a_folder_with_a_space(tmp_path):
+    assert 'cd "My Documents"' in Project(tmp_path).pocketline("init", "My Documents")
