@@ -51,8 +51,8 @@ def log_model(
         for name, version in needs.items()
         if name not in ("python", "device", "pocketline")
     ]
-    # MLflow warns that it cannot guess a signature, although it is given one.
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+    # MLflow warns that it cannot guess a signature, although it is given one. It undoes filters.
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(record=True):
         code, project = Path(scratch, PACKAGE.name), Path(scratch, "project")
         shutil.copytree(PACKAGE, code, ignore=shutil.ignore_patterns("__pycache__", "conf"))
         # As a project of its own, which declares just what the model is made of.
