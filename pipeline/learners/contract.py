@@ -57,6 +57,8 @@ class Learner:
     needs_pixels: bool = False
     check: Callable[..., None] = lambda features, rows: None
     """Raises `PocketlineError` for a run that cannot work."""
+    working_memory: Callable[..., int] = lambda features, rows: 0
+    """The bytes that it takes for one problem, beside the rows."""
     device: Callable[[], str] = lambda: ""
     """What it computes on, if that can change the result."""
 
@@ -120,6 +122,7 @@ def learner(written: object, options: Options) -> Linear | Nonlinear:
             fits_classes=scikit.classifies(estimator),
             fits_real_targets=not scikit.classifies(estimator),
             one_signal_a_class=True,
+            working_memory=scikit.working_memory,
         )
     function = _entry(written)
     module = written if isinstance(written, ModuleType) else sys.modules[function.__module__]

@@ -10,11 +10,14 @@ import numpy as np
 from annotated_types import Ge
 from numba import njit
 
+from pipeline.learners import span
 from pipeline.learners.history import Steps
+from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
 
 FULL_BATCH = True
 ANYTIME = True
+working_memory = span.working_memory
 _TOLERANCE = 1e-13
 """Converged, once a step promises to lower the mean loss by less than this."""
 
@@ -25,6 +28,18 @@ def probability(signal: np.ndarray) -> np.ndarray:
 
 
 def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
+    points = problem.points
+    if not span.is_wide(len(points), points.width):
+        return _newton(problem, ridge)
+    # Newton's steps are the same in any coordinates. The bias stays apart, as it has no penalty.
+    Z, V = span.in_span(points.shared_X[:, 1:])
+    turned = Problem(Points.of(with_bias(Z), points.y), problem.iterations, problem.seed)
+    path = _newton(turned, ridge)
+    weights = np.column_stack([path.weights[:, 0], path.weights[:, 1:] @ V])
+    return Steps(weights, path.changes, path.iterations, path.converged)
+
+
+def _newton(problem: Problem, ridge: float) -> Steps:
     X, y = problem.points.shared_X, problem.points.y
     penalty = np.full(X.shape[1], float(ridge))
     penalty[0] = 0

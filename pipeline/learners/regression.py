@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
+from pipeline.learners import span
 from pipeline.learners.history import Steps
 from pipeline.learners.points import Points
 from pipeline.learners.problem import Problem
@@ -12,6 +13,7 @@ from pipeline.learners.problem import Problem
 FULL_BATCH = True
 ITERATIVE = False
 FITS_REAL_TARGETS = True
+working_memory = span.working_memory
 
 
 def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
@@ -21,6 +23,9 @@ def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
 def least_squares(points: Points, *, ridge: float) -> np.ndarray:
     """The w that minimises ‖Xw − y‖² + λ‖w‖²; the shortest one, if there are many."""
     d = points.width
+    if ridge > 0 and span.is_wide(len(points), d):
+        Z, V = span.in_span(points.shared_X)
+        return least_squares(Points.of(Z, points.y), ridge=ridge) @ V
     if ridge > 0:
         gram, moments = points.normal_equations
         # XᵀX squares the condition number. That is safe while λ stands clear of its rounding.

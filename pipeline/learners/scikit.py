@@ -33,6 +33,11 @@ def classifies(estimator: Estimator) -> bool:
     return is_classifier(estimator)
 
 
+def working_memory(*, features: int, rows: int) -> int:
+    """The copy that it is given, and one of its own. What else it takes cannot be told."""
+    return 2 * 8 * rows * features
+
+
 def fit(template: Estimator, problem: Classes) -> Fitted:
     """It gets the data's own labels, which an option such as `class_weight` may speak of."""
     names = np.array(problem.names or range(problem.count))

@@ -14,6 +14,7 @@ from pipeline.storage.parallel import by_blocks, parallel_map
 
 FULL_BATCH = True
 ITERATIVE = False
+CACHE_MB = 500
 
 Positive = Annotated[float, Gt(0)]
 
@@ -22,6 +23,11 @@ def ignores(options: Options) -> list[str]:
     if options["kernel"] == "gaussian":
         return ["degree", "gamma"] if options["width"] else ["degree"]
     return ["gamma"] if options["kernel"] == "poly" else ["degree", "gamma", "width"]
+
+
+def working_memory(*, features: int, rows: int) -> int:
+    """Its copies of the rows, and libsvm's cache of kernel values."""
+    return 2 * 8 * rows * features + min(4 * rows**2, CACHE_MB * 2**20)
 
 
 def fit(
@@ -44,7 +50,7 @@ def fit(
         width = width or gamma / (X.shape[1] * float(X.var(dtype=float)) or 1.0)
     shape = {"gamma": width or 1.0, "degree": degree, "coef0": float(kernel == "poly")}
     # The Gaussian keeps libsvm's own tolerance. With it, the others can be an error out.
-    solver = {"cache_size": 500, "tol": 1e-3 if kernel == "gaussian" else 1e-5}
+    solver = {"cache_size": CACHE_MB, "tol": 1e-3 if kernel == "gaussian" else 1e-5}
     machine = partial(SVC, C=C, kernel=kernel.replace("gaussian", "rbf"), **shape, **solver)
     binary = problem.binary_problems()
     machines = parallel_map(

@@ -3,13 +3,15 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from pipeline.storage.parallel import slices
+
 
 def across(X: np.ndarray, w: np.ndarray) -> np.ndarray:
     """Each row's place along the direction of most variance at right angles to w."""
     X = X - X.mean(axis=0)
-    if w.any():
-        X = X - np.outer(X @ w, w / (w @ w)).astype(X.dtype)
-    direction = X[np.argmax((X**2).sum(axis=1))]
+    for some in slices(*X.shape) if w.any() else ():
+        X[some] -= np.outer(X[some] @ w, w / (w @ w)).astype(X.dtype)
+    direction = X[np.einsum("ij,ij->i", X, X).argmax()]
     for _ in range(20):  # power iteration
         direction = (X @ (direction / (np.linalg.norm(direction) or 1))) @ X
     return X @ (direction / (np.linalg.norm(direction) or 1))

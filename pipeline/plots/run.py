@@ -8,13 +8,13 @@ import numpy as np
 
 from pipeline.datasets.dataset import Rows
 from pipeline.features.extraction import as_images
-from pipeline.learners.classes import contest
+from pipeline.learners.classes import contest, signal_count
 from pipeline.learners.rules import Probability
 from pipeline.plots import boundary, diagnostics, projection, studies
 from pipeline.plots.errors import errors
 from pipeline.plots.sheet import Picture
 from pipeline.storage.folders import Arrays
-from pipeline.storage.parallel import by_blocks
+from pipeline.storage.parallel import by_blocks, by_slices
 from pipeline.tasks.confusion import confusion, most_confused, spell_confused
 from pipeline.tasks.contract import linear
 from pipeline.tasks.evaluation import RECENT
@@ -120,6 +120,8 @@ class _Scene:
     ) -> Drawing:
         """`W` holds the weights behind the `signals`, if they are linear."""
         run, prepare = self.run, self.model.preparation
+        width = signal_count(len(self.model.classes), self.model.voting)
+        signal_of = partial(by_slices, lambda X: self._contest(signals(X)), width=width)
         if self.is_plane:
             view = self._plane()
             straight = W is not None and run.is_untransformed
@@ -128,14 +130,12 @@ class _Scene:
             grid = np.column_stack([axis.ravel() for axis in mesh])
             # A transform need not be defined outside the rows.
             surface = by_blocks(
-                lambda some: self._contest(
-                    signals(np.nan_to_num(prepare.unchecked(some), posinf=0, neginf=0))
-                ),
+                lambda some: signal_of(np.nan_to_num(prepare.unchecked(some), posinf=0, neginf=0)),
                 grid,
             ).reshape(side, side)
         else:
             X = prepare(run.features[self.rows])
-            signal = self._contest(signals(X))
+            signal = signal_of(X)
             normal = np.zeros(X.shape[1]) if W is None else self._contest(W.T).astype(float)
             points = np.column_stack([projection.across(X[:, 1:], normal[1:]), signal])
             axes = ("main direction across w", "signal w·x")

@@ -76,6 +76,17 @@ def by_blocks(
     return out
 
 
+def slices(rows: int, width: int) -> list[slice]:
+    """Of so few rows that `width` numbers for each take little memory."""
+    size = max(1, 2**20 // width)
+    return [slice(first, first + size) for first in range(0, max(rows, 1), size)]
+
+
+def by_slices(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray, width: int) -> np.ndarray:
+    """`work` on the rows of X, where it makes `width` numbers a row on its way to a few."""
+    return np.concatenate([work(X[some]) for some in slices(len(X), width)])
+
+
 def row_by_row(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray, name: str) -> None:
     """Refuse `work` that blocks would change, which would also mix test rows into each other."""
     with np.errstate(all="ignore"):

@@ -1,5 +1,6 @@
 """Two classes and a linear learner: errors at every iteration."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -55,10 +56,9 @@ class Binary:
             own = {key: values[: end + 1] for key, values in curves.items()}
             if self.learner.probability:
                 steps = np.append(LOSS_STEPS[end > LOSS_STEPS], end)
-                W = history.weights_at(train, steps)
                 for suffix, rows in splits.items():
                     loss = own[f"cross_entropy_{suffix}"] = np.full(end + 1, np.nan)
-                    loss[steps] = self._cross_entropy(rows.points, W)
+                    loss[steps] = self._cross_entropy(rows.points, history.replay(train, steps, 64))
             return Outcome(
                 np.arange(end + 1),
                 own,
@@ -70,11 +70,12 @@ class Binary:
 
         return [within(budget.iterations_for(len(train))) for budget in budgets]
 
-    def _cross_entropy(self, points: Points, W: np.ndarray) -> list[float]:
+    def _cross_entropy(self, points: Points, blocks: Iterator[np.ndarray]) -> list[float]:
         """The mean of −ln P(y | x), where P(y | x) is the probability of the signal y·(w·x)."""
         assert self.learner.probability
-        Z, least = points.X * points.y[:, None], np.finfo(float).tiny
-        return [-np.log(np.maximum(self.learner.probability(Z @ w), least)).mean() for w in W]
+        X, least = points.shared_X, np.finfo(float).tiny
+        margins = (points.y * (X @ w) for W in blocks for w in W)
+        return [-np.log(np.maximum(self.learner.probability(s), least)).mean() for s in margins]
 
 
 def _snapshots(history: History, train: Points, end: int) -> Arrays:

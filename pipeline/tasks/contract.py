@@ -29,8 +29,8 @@ class Outcome:
     """Final figures that have no curve."""
     snapshots: Callable[[], Arrays] = dict
     """`steps`, and the `weights` at each."""
-    signals: Arrays = field(default_factory=dict)
-    """The model's signals for those splits on which it has been run already."""
+    verdicts: Arrays = field(default_factory=dict)
+    """The model's verdicts on those splits on which it has been run already."""
 
 
 class Task(Protocol):

@@ -48,9 +48,8 @@ class Direct:
             counts = self.learner.figures(arrays)
         else:
             model, counts = linear(arrays["w"]), {}
-        signals, curves = {}, {}
+        sampling, verdicts, curves = sample.sampling, {}, {}
         for suffix, rows in sample.splits.items():
-            signals[suffix] = model.apply(rows.X)
-            losses = sample.sampling.losses(signals[suffix], rows.labels, self.voting(sample))
-            curves[f"E_{suffix}"] = losses.mean(keepdims=True)
-        return Outcome(np.zeros(1, int), curves, True, model, counts, signals=signals)
+            said = verdicts[suffix] = sampling.verdicts(model, rows.X, self.voting(sample))
+            curves[f"E_{suffix}"] = sampling.losses(said, rows.labels).mean(keepdims=True)
+        return Outcome(np.zeros(1, int), curves, True, model, counts, verdicts=verdicts)

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.learners.classes import Voting, contest, decide
+from pipeline.learners.classes import Voting, decide
 from pipeline.learners.contract import Linear
 from pipeline.storage.fitted import Fitted
 from pipeline.storage.folders import Arrays
 from pipeline.tasks import theory
 from pipeline.tasks.contract import Outcome
+from pipeline.tasks.curves import Curve
 from pipeline.tasks.sample import Sample
 from pipeline.tasks.training import Training
 from pipeline.transforms.preparation import Preparation
@@ -23,8 +24,9 @@ RECENT = 100
 class Scored:
     """What is kept of one seed at one budget."""
 
-    steps: np.ndarray
-    curves: Arrays
+    steps: np.ndarray | None
+    """None for every iteration."""
+    curves: dict[str, Curve]
     finals: dict[str, float]
     losses: np.ndarray | None
     """Of each test row, unless every seed has other rows."""
@@ -54,27 +56,35 @@ class Evaluation:
 def score(training: Training, sample: Sample, trained: Arrays, same_rows: bool) -> list[Scored]:
     """One seed, at each budget. With `same_rows`, all the seeds are tested on these rows."""
     task, sampling, splits = training.task, sample.sampling, sample.splits
-    is_first = sample.seed == training.seeds[0]
+    is_first, voting = sample.seed == training.seeds[0], task.voting(sample)
     scored = []
     for outcome in task.evaluate(trained, sample, training.budgets):
         wanted = splits if training.metrics else ["out"] if same_rows or is_first else []
-        signals = {s: outcome.model.apply(splits[s].X) for s in wanted if s not in outcome.signals}
-        signals |= outcome.signals
+        model, verdicts = outcome.model, dict(outcome.verdicts)
+        for suffix in [suffix for suffix in wanted if suffix not in verdicts]:
+            verdicts[suffix] = sampling.verdicts(model, splits[suffix].X, voting)
         finals = {"seed": sample.seed, "iterations": outcome.steps[-1]}
         finals |= {"converged": int(outcome.converged), **outcome.counts}
         finals |= {key: values[-1] for key, values in outcome.curves.items()}
+        signals = verdicts
+        if training.metrics and sampling.count and not sampling.pair:
+            signals = {suffix: model.apply(rows.X) for suffix, rows in splits.items()}
         for name, metric in training.metrics.items():
             for suffix, rows in splits.items():
                 y = rows.points.y if sampling.pair else rows.labels
-                signal = _signal(signals[suffix], sample, task.voting(sample))
-                finals[f"{name}_{suffix}"] = float(metric(y.copy(), signal.copy()))
+                finals[f"{name}_{suffix}"] = float(metric(y.copy(), signals[suffix].copy()))
         losses = None
         if same_rows or is_first:
-            losses = sampling.losses(signals["out"], splits["out"].labels, task.voting(sample))
+            losses = sampling.losses(verdicts["out"], splits["out"].labels)
         few = isinstance(training.learner, Linear) and sample.train.X.shape[1] <= FEW_WEIGHTS
-        w = outcome.model.arrays()["w"] if few else np.zeros((0, 0))
-        first = (sample, replace(outcome, signals={"out": signals["out"]})) if is_first else None
-        scored.append(Scored(outcome.steps, outcome.curves, finals, losses, w, first))
+        w = model.arrays()["w"] if few else np.zeros((0, 0))
+        first = (sample, replace(outcome, verdicts={"out": verdicts["out"]})) if is_first else None
+        steps = outcome.steps if len(outcome.steps) <= outcome.steps[-1] else None
+        curves = {
+            key: Curve.of(values, len(splits[key.rpartition("_")[2]]))
+            for key, values in outcome.curves.items()
+        }
+        scored.append(Scored(steps, curves, finals, losses, w, first))
     return scored
 
 
@@ -84,7 +94,7 @@ def summarise(training: Training, each: list[Scored]) -> Evaluation:
     assert each[0].first
     (sample, outcome), sampling = each[0].first, training.sampling
     seeds = {key: np.array([seed.finals[key] for seed in each]) for key in each[0].finals}
-    trace = trace_of(each)
+    trace = trace_of(each) if len(each) > 1 else {"iteration": outcome.steps, **outcome.curves}
     e_in, e_out = trace["E_in"][-1], trace["E_out"][-1]
 
     measured = [key for key in seeds if key not in ("seed", "converged")]
@@ -99,15 +109,14 @@ def summarise(training: Training, each: list[Scored]) -> Evaluation:
             figures[f"errors_{suffix}"] = round(trace[f"E_{suffix}"][-1] * len(rows), 1)
 
     test, voting = sample.splits["out"], training.task.voting(sample)
-    signals = outcome.signals["out"]
+    verdicts = outcome.verdicts["out"]
     losses = np.mean([seed.losses for seed in each if seed.losses is not None], axis=0)
-    answers = {"row": test.rows, "label": test.labels, "answer": signals[:, 0], "loss": losses}
+    answers = {"row": test.rows, "label": test.labels, "answer": verdicts, "loss": losses}
     if sampling.count:
-        answers["answer"] = decide(signals, sampling.count, voting)
         figures["E_out_low"], figures["E_out_high"] = theory.wilson_interval(e_out, len(test))
         answers["commonest"] = np.bincount(sample.train.labels).argmax()
     if sampling.pair:
-        answers["signal"] = _signal(signals, sample, voting)
+        answers["answer"], answers["signal"] = decide(verdicts[:, None], 2, "ovo"), verdicts
         figures |= _ranking(answers["signal"], test.labels == 0)
     if sampling.pair and len(each) == 1 and (late := trace["E_out"][-RECENT - 1 :]).size > RECENT:
         figures["E_out_recent_low"], figures["E_out_recent_high"] = late.min(), late.max()
@@ -131,15 +140,14 @@ def summarise(training: Training, each: list[Scored]) -> Evaluation:
 
 def _same(one: Scored, other: Scored) -> bool:
     pairs = [(one.w, other.w), (one.losses, other.losses)]
-    pairs += [(curve, other.curves[key]) for key, curve in one.curves.items()]
+    pairs += [(curve.between(), other.curves[key].between()) for key, curve in one.curves.items()]
     return one.losses is not None and all(np.array_equal(a, b, True) for a, b in pairs)  # type: ignore[arg-type]
 
 
 def trace_of(each: list[Scored]) -> Arrays:
     """The median of each curve, with its 5% and 95% curves. A seed that stopped stays put."""
-    if len(each) == 1:
-        return {"iteration": each[0].steps, **each[0].curves}
-    steps = max((seed.steps for seed in each), key=lambda s: s[-1])
+    longest = max(each, key=lambda seed: seed.finals["iterations"])
+    steps = np.arange(longest.finals["iterations"] + 1) if longest.steps is None else longest.steps
     trace, block = {"iteration": steps}, max(1, 2**22 // len(each))
     for key in each[0].curves:
         curves = [seed.curves[key] for seed in each]
@@ -149,24 +157,17 @@ def trace_of(each: list[Scored]) -> Arrays:
     return trace
 
 
-def _quantiles(curves: list[np.ndarray], start: int, stop: int) -> np.ndarray:
+def _quantiles(curves: list[Curve], start: int, stop: int) -> np.ndarray:
     """As np.quantile gives them, but from one sort for all three."""
     stack = np.empty((stop - start, len(curves)))
-    stack[:] = [curve[-1] for curve in curves]
+    stack[:] = [curve.last for curve in curves]
     for seed, curve in enumerate(curves):
-        if len(curve) > start:
-            stack[: len(curve) - start, seed] = curve[start:stop]
+        if curve.length > start:
+            stack[: curve.length - start, seed] = curve.between(start, stop)
     stack.sort(axis=1)
     low, part = np.divmod(np.array([0.5, 0.05, 0.95]) * (len(curves) - 1), 1)
     below, above = stack[:, low.astype(int)], stack[:, low.astype(int) + 1]
     return np.where(np.isnan(stack[:, -1]), np.nan, (below + part * (above - below)).T)
-
-
-def _signal(signals: np.ndarray, sample: Sample, voting: Voting) -> np.ndarray:
-    """One number a row for two classes or a real target; otherwise all the model's signals."""
-    if sample.sampling.pair:
-        return contest(signals, 2, voting, 0, 1)
-    return signals if sample.sampling.count else signals[:, 0]
 
 
 def _ranking(signal: np.ndarray, positive: np.ndarray) -> dict[str, float]:

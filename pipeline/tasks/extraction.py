@@ -19,6 +19,11 @@ class Extraction:
     def held_out(self) -> tuple[str, ...]:
         return ("test", "validation") if self.validation else ("test",)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the features are the rows themselves, or their pixels on another scale."""
+        return self.features.keeps_columns and not self.deskew and not self.augment
+
     def inputs(self, train: Rows, name: str) -> Rows:
         """The part of a data set's training rows that is "train", or "validation"."""
         if not self.validation:
@@ -30,6 +35,10 @@ class Extraction:
     def split(self, rows: Rows, schema: Schema, name: str) -> Rows:
         """`rows` are the data set's test rows for "test", and else its training rows."""
         rows = rows if name == "test" else self.inputs(rows, name)
-        copies = range(self.augment + 1 if name == "train" else 1)
-        X = [self.features.of(rows.X, schema, self.deskew, copy) for copy in copies]
-        return Rows(X[0], rows.y) if len(X) == 1 else Rows(np.vstack(X), np.tile(rows.y, len(X)))
+        originals = self.features.of(rows.X, schema, self.deskew)
+        if name != "train" or not self.augment:
+            return Rows(originals, rows.y)
+        X = np.empty((self.augment + 1, *originals.shape), originals.dtype)
+        for copy in range(len(X)):
+            X[copy] = self.features.of(rows.X, schema, self.deskew, copy) if copy else originals
+        return Rows(X.reshape(-1, X.shape[2]), np.tile(rows.y, len(X)))

@@ -1,15 +1,16 @@
 """A final hypothesis: all that it takes to label new inputs, and to notice if that has changed."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pipeline.datasets.dataset import Schema
 from pipeline.features.extraction import Features
 from pipeline.features.framing import Framing
-from pipeline.learners.classes import Voting, decide
+from pipeline.learners.classes import Voting, decide, signal_count
 from pipeline.storage.fitted import Fitted
-from pipeline.storage.parallel import by_blocks
+from pipeline.storage.parallel import by_blocks, by_slices
 from pipeline.transforms.preparation import Preparation
 
 PROBES = 8
@@ -28,11 +29,9 @@ class Hypothesis:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """A label for each row of X, given in the data set's own units; or a real value."""
-        signals = by_blocks(self._signals, np.asarray(X))
-        if not self.classes:
-            return signals[:, 0]
-        answers = decide(signals, len(self.classes), self.voting)
-        return np.array([*self.classes, "undecided"])[answers]
+        width = signal_count(len(self.classes), self.voting)
+        answers = by_blocks(partial(by_slices, self._answers, width=width), np.asarray(X))
+        return np.array([*self.classes, "undecided"])[answers] if self.classes else answers
 
     def response(self, probe: np.ndarray) -> np.ndarray:
         """What the features and the transform make of a few rows."""
@@ -51,8 +50,9 @@ class Hypothesis:
         now = self.fitted.apply(np.nan_to_num(response))
         return now.shape == then.shape and np.allclose(now, then, 0, 0.02 * np.abs(then).max())
 
-    def _signals(self, X: np.ndarray) -> np.ndarray:
-        return self.fitted.apply(self.preparation(self.features.of(X, self.schema, self.deskew)))
+    def _answers(self, X: np.ndarray) -> np.ndarray:
+        signals = self.fitted.apply(self.preparation(self.features.of(X, self.schema, self.deskew)))
+        return decide(signals, len(self.classes), self.voting) if self.classes else signals[:, 0]
 
 
 def probe_of(train: np.ndarray) -> np.ndarray:

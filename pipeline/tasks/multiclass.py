@@ -1,6 +1,7 @@
 """All classes from a linear learner's binary problems: errors at checkpoints."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from pipeline.learners.points import Points
 from pipeline.learners.problem import Problem
 from pipeline.storage.fitted import Fitted
 from pipeline.storage.folders import Arrays
-from pipeline.storage.parallel import by_blocks, parallel_map
+from pipeline.storage.parallel import by_blocks, by_slices, parallel_map, slices
 from pipeline.tasks.contract import Outcome, linear
-from pipeline.tasks.sample import Sample
+from pipeline.tasks.sample import Prepared, Sample
 
 CHECKPOINTS = np.array([0, *(m * 10**e for e in range(8) for m in (1, 2, 5))])
 
@@ -33,13 +34,12 @@ class Multiclass:
         """Steps count the iterations of the largest problem; in epochs, the others keep pace."""
         budget = max(budgets, key=lambda b: b.amount)
         problems = sample.classes(budget).binary_problems()
-        limits = np.array([b.iterations_for(max(map(len, problems))) for b in budgets])
+        largest = max(map(len, problems))
+        limits = np.array([b.iterations_for(largest) for b in budgets])
         longest = int(limits.max())
         steps = np.union1d(CHECKPOINTS[longest > CHECKPOINTS], limits)
 
-        def solve(shared: Points) -> tuple[np.ndarray, np.ndarray, int, bool]:
-            # A copy of the handle, so that what scoring caches on it is freed with this problem.
-            points = Points(shared.pool, shared.members, shared.y)
+        def solve(points: Points) -> tuple[np.ndarray, np.ndarray, int, bool]:
             own = budget.iterations_for(len(points))
             history = self.learner.learn(Problem(points, own, sample.seed))
             paced = steps * own // max(longest, 1)
@@ -62,16 +62,11 @@ class Multiclass:
 
     def evaluate(self, trained: Arrays, sample: Sample, budgets: list[Budget]) -> list[Outcome]:
         steps, W, splits = trained["steps"], trained["weights"], sample.splits
-        count, voting = sample.sampling.count, sample.sampling.voting
-        # Only signs and ranks matter, so a power of two may bring any size within single precision.
-        sizes = 2.0 ** np.frexp(np.abs(W).max(axis=(1, 2), keepdims=True))[1]
-        stacked = (W / sizes).reshape(-1, W.shape[2]).T.astype(sample.train.X.dtype)
-
-        def answers(X: np.ndarray) -> np.ndarray:
-            return decide((X @ stacked).reshape(len(X), *W.shape[:2]), count, voting)
-
+        sampling, count, voting = sample.sampling, sample.sampling.count, sample.sampling.voting
         errors = {
-            suffix: (by_blocks(answers, rows.X) != rows.labels[:, None]).mean(axis=0)
+            suffix: np.concatenate(
+                [_errors(W[some], rows, count, voting) for some in slices(len(W), 512 * W.shape[1])]
+            )
             for suffix, rows in splits.items()
         }
 
@@ -79,9 +74,11 @@ class Multiclass:
             kept = [*np.flatnonzero(np.isin(steps[:last], CHECKPOINTS)), last]
             # The last point is in double precision, as the stored model will answer.
             model, curves = linear(W[last].copy()), {}
-            signals = {suffix: model.apply(rows.X) for suffix, rows in splits.items()}
+            verdicts = {
+                key: sampling.verdicts(model, rows.X, voting) for key, rows in splits.items()
+            }
             for suffix, rows in splits.items():
-                final = sample.sampling.losses(signals[suffix], rows.labels, voting).mean()
+                final = sampling.losses(verdicts[suffix], rows.labels).mean()
                 curves[f"E_{suffix}"] = np.append(errors[suffix][kept[:-1]], final)
             return Outcome(
                 steps[kept],
@@ -90,10 +87,23 @@ class Multiclass:
                 model,
                 {"updates": int(trained["updates"][last])},
                 lambda: {"steps": steps[kept], "weights": W[kept]},
-                signals,
+                verdicts,
             )
 
         return [until(last) for last in _lasts(trained)]
+
+
+def _errors(W: np.ndarray, rows: Prepared, count: int, voting: Voting) -> np.ndarray:
+    """At each of some checkpoints."""
+    # Only signs and ranks matter, so a power of two may bring any size within single precision.
+    sizes = 2.0 ** np.frexp(np.abs(W).max(axis=(1, 2), keepdims=True))[1]
+    stacked = (W / sizes).reshape(-1, W.shape[2]).T.astype(rows.X.dtype)
+
+    def answers(X: np.ndarray) -> np.ndarray:
+        return decide((X @ stacked).reshape(len(X), *W.shape[:2]), count, voting)
+
+    said = by_blocks(partial(by_slices, answers, width=stacked.shape[1]), rows.X)
+    return (said != rows.labels[:, None]).mean(axis=0)
 
 
 def _lasts(trained: Arrays) -> list[int]:

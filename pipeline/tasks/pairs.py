@@ -52,10 +52,10 @@ def _read(text: str, classes: list[str]) -> Pair:
     raise PocketlineError(
         f"pair={text} does not name two classes of this data set, which has "
         f"{', '.join(classes[:12])}{', …' if len(classes) > 12 else ''}. Write it like "
-        f"{_typed(Pair(0, 1), classes)} or {_typed(Pair(0, None), classes)}, or use pair=all."
+        f"{as_typed(Pair(0, 1), classes)} or {as_typed(Pair(0, None), classes)}, or use pair=all."
     )
 
 
-def _typed(pair: Pair, classes: list[str]) -> str:
+def as_typed(pair: Pair, classes: list[str]) -> str:
     label = pair.label(classes)
     return f"pair={label}" if label.isalnum() else f"\"pair='{label}'\""

@@ -9,10 +9,11 @@ import numpy as np
 from pipeline.datasets.dataset import Rows
 from pipeline.errors import PocketlineError
 from pipeline.learners.budget import Budget
-from pipeline.learners.classes import Classes, Voting, decide
+from pipeline.learners.classes import Classes, Voting, contest, decide, signal_count
 from pipeline.learners.points import Points
 from pipeline.learners.problem import Hints, Problem
-from pipeline.storage.parallel import cached_property
+from pipeline.storage.fitted import Fitted
+from pipeline.storage.parallel import by_slices, cached_property
 from pipeline.tasks.pairs import Pair
 from pipeline.transforms.contract import Transform
 from pipeline.transforms.preparation import Preparation
@@ -105,17 +106,28 @@ class Sampling:
         train = Prepared(rows, preparation(features), labels)
         return Sample(self, splits, train, held_out, preparation, seed)
 
-    def losses(self, signals: np.ndarray, labels: np.ndarray, voting: Voting) -> np.ndarray:
+    def verdicts(self, model: Fitted, X: np.ndarray, voting: Voting) -> np.ndarray:
+        """What a model says of each row: a pair's signal, a real value, or the class it chooses.
+
+        Many classes have too many signals to keep.
+        """
+
+        def say(rows: np.ndarray) -> np.ndarray:
+            if not np.isfinite(signals := model.apply(rows)).all():
+                raise PocketlineError(
+                    "It diverged: its signals are NaN or infinite. Take smaller steps."
+                )
+            if self.pair:
+                return contest(signals, 2, voting, 0, 1)
+            return decide(signals, self.count, voting) if self.count else signals[:, 0]
+
+        return by_slices(say, X, signal_count(self.count, voting))
+
+    def losses(self, verdicts: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """For each row, whether it is wrong; or its squared error."""
-        if not np.isfinite(signals).all():
-            raise PocketlineError(
-                "It diverged: its signals are NaN or infinite. Take smaller steps."
-            )
-        if not self.count:
-            return (signals[:, 0] - labels) ** 2
-        if signals.shape[1] == 1:
-            return signals[:, 0] * (1 - 2 * labels) <= 0
-        return decide(signals, self.count, voting) != labels
+        if self.pair:
+            return verdicts * (1 - 2 * labels) <= 0
+        return verdicts != labels if self.count else (verdicts - labels) ** 2
 
     @cached_property
     def _shared(self) -> "Sample":

@@ -41,8 +41,9 @@ def validate(
         for row, t in zip(sums, trainings, strict=True):
             try:
                 models = [] if t in failures else t.task.solve(inner, t.budgets)
-                for k, signals in enumerate(model.apply(held.X) for model in models):
-                    row[k] = sampling.losses(signals, held.labels, t.task.voting(inner)).sum()
+                for k, model in enumerate(models):
+                    verdicts = sampling.verdicts(model, held.X, t.task.voting(inner))
+                    row[k] = sampling.losses(verdicts, held.labels).sum()
             except Exception as error:
                 failures[t] = error
         return sums
