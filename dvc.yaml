@@ -21,7 +21,7 @@ stages:
 
   train:
     cmd: python -m pipeline.commands.repro train
-    deps: [data/dvc/plan/train, data/dvc/features]
+    deps: [data/dvc/plan/train, data/dvc/datasets, data/dvc/features]
     outs: [outputs/dvc/trained]
 
   evaluate:

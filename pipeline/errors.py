@@ -63,7 +63,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, PocketlineError):
         return redact(str(error))
     if isinstance(error, MemoryError):
-        return "Out of memory. Lower train_size, augment or the transform's width."
+        return "Out of memory. Lower train_size, augment, repeats or the transform's width."
     if isinstance(error, OSError) and error.errno in _FULL:
         return "The disk is full. Free some space and run the same command; finished work is kept."
     if isinstance(error, OSError) and error.errno in _FORBIDDEN:

@@ -51,12 +51,12 @@ def test_every_choice_is_valid_alone(choice):
         ("data=digits features=raw model=exact", "NP-hard"),
         (
             "data=digits features=raw transform=poly transform.degree=9",
-            "limits are 20,000 features",
+            "GB of memory.*lower transform.degree",
         ),
-        ("data=digits iterations=20000000 repeats=100", "over all repeats"),
+        ("data=digits iterations=20000000 repeats=100000", "lower repeats"),
         (
-            "data=circle data.test_size=200000 transform=fourier transform.components=9999",
-            "200,000 rows",
+            "data=circle data.test_size=200000 transform=fourier transform.components=9999999",
+            "lower transform.components",
         ),
         ("data=digits epochs=1000000", "20,000,000 iterations"),
         (f"data=digits pair=all seed=[{','.join(map(str, range(300)))}]", "27,000 runs"),

@@ -29,6 +29,7 @@ def main(stage: str) -> None:
     from pipeline.config.job import check
     from pipeline.engine.context import Context
     from pipeline.engine.sweep import execute
+    from pipeline.storage.claims import claiming
 
     if not (workspace.cache / JOBS).is_file():
         raise PocketlineError("The params stage has not run here yet. Run `dvc repro`.")
@@ -37,9 +38,11 @@ def main(stage: str) -> None:
     note = terminal.Notes() if stage in ("download", "track") else lambda text: None
     context = Context(workspace, cast("Stage", stage), note)
     jobs = [check(job["raw"], job["typed"], context.codebase) for job in composed]
-    with terminal.showing_progress():
-        sweep = execute(jobs, context)
-    conclude(sweep, jobs, context)
+    with claiming(Workspace(workspace.home)) as claim:
+        claim([])  # DVC's folders are never cleaned, but the database must not be locked under it
+        with terminal.showing_progress():
+            sweep = execute(jobs, context)
+        conclude(sweep, jobs, context)
 
 
 def _params(workspace: Workspace) -> None:

@@ -6,6 +6,7 @@ import shutil
 import sysconfig
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from pipeline.tasks.evaluation import RECENT
 from pipeline.tracking.client import Client
 
 MOST_ROWS = 20
+MOST_LISTED = 500
 _SWING = f"E_out, last {RECENT}"
 
 
@@ -90,7 +92,7 @@ def _command() -> str:
 
 
 def _list_work(states: dict[Run, State]) -> None:
-    setups = {run: run.setup for run in states}
+    setups = {run: run.setup for run in islice(states, MOST_LISTED)}
     alike = undisputed(list(setups.values()))
     shown = {"pair", "model", "iterations", "epochs", "seed", *alike}
     rows = []
@@ -105,6 +107,8 @@ def _list_work(states: dict[Run, State]) -> None:
     header = ["run", "budget", "seed", "settings", "state"]
     kept = [k for k in range(len(header)) if any(row[k] for row in rows)]
     terminal.table([header[k] for k in kept], [[row[k] for k in kept] for row in rows])
+    if len(states) > MOST_LISTED:
+        say(f"… and {len(states) - MOST_LISTED:,} more.")
     counts = Counter(states.values())
     say(f"Dry run: {', '.join(f'{n} {state}' for state, n in sorted(counts.items()))}.")
 

@@ -73,6 +73,18 @@ def _run(
     workspace: Workspace, conf: Conf, overrides: list[str], multirun: bool, until: "Stage"
 ) -> "list[Result]":
     from pipeline.commands import terminal
+    from pipeline.engine.context import Context
+    from pipeline.storage.claims import claiming
+
+    with claiming(workspace) as claim:
+        context = Context(workspace, until, terminal.Notes(), claim=claim)
+        return _execute(conf, overrides, multirun, context)
+
+
+def _execute(
+    conf: Conf, overrides: list[str], multirun: bool, context: "Context"
+) -> "list[Result]":
+    from pipeline.commands import terminal
     from pipeline.config.composing import composer
 
     with composer(*conf) as hydra:
@@ -80,10 +92,8 @@ def _run(
         how = hydra.overview(overrides).hydra
         from pipeline.commands.results import conclude
         from pipeline.engine import launching
-        from pipeline.engine.context import Context
         from pipeline.engine.sweep import execute
 
-        context = Context(workspace, until, terminal.Notes())
         searching = launching.has_plugin_sweeper(how)
         composed = hydra.first_job(overrides) if searching else hydra.jobs(overrides, multirun)
         jobs = launching.checked(composed, context)
@@ -111,6 +121,7 @@ def _launch(
         workspace, context.until, context.note, hydra.keys(overrides), sweep,
         launching.logs_itself(how, context), results.conclude_job, conf,
     )  # fmt: skip
+    context.claim([workspace.root])  # what jobs on other machines will use cannot be told here
     try:
         launching.launch(hydra, overrides, multirun, job)
     finally:

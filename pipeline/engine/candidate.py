@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pipeline.config.job import MAX_ITERATIONS
 from pipeline.config.settings import Settings
 from pipeline.engine.context import Context
-from pipeline.engine.source import MAX_VALUES, Source, splits_for
+from pipeline.engine.source import Source, splits_for
 from pipeline.errors import PocketlineError
 from pipeline.learners.budget import Budget
 from pipeline.learners.contract import Linear, Nonlinear
@@ -14,9 +14,6 @@ from pipeline.storage import digests, versions
 from pipeline.storage.code import Code
 from pipeline.tasks.pairs import Pair
 from pipeline.tasks.sample import Sampling
-
-MAX_WIDTH = 20_000
-MAX_POINTS = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,21 +158,11 @@ class Candidate:
                 f"{self.name} has {self.available:,} training rows in {len(self.classes)} classes, "
                 "and needs a row of each. Choose a train_size between these numbers, or more data."
             )
-        rows = max(self.rows, self.source.held_out_rows)
-        if self.width > MAX_WIDTH or rows * self.width > MAX_VALUES:
-            raise PocketlineError(
-                f"{self.name} would hold {rows:,} rows of {self.width:,} features. The limits "
-                f"are {MAX_WIDTH:,} features and {MAX_VALUES:,} values. Lower transform.degree, "
-                "transform.components, augment or train_size."
-            )
         iterations = self.budget.iterations_for(self.rows)
-        if isinstance(learner, Linear) and (
-            iterations > MAX_ITERATIONS or iterations * s.repeats > MAX_POINTS
-        ):
+        if isinstance(learner, Linear) and iterations > MAX_ITERATIONS:
             raise PocketlineError(
-                f"{self.name} would take {iterations:,} iterations, {s.repeats:,} times. The "
-                f"limits are {MAX_ITERATIONS:,} iterations, and {MAX_POINTS:,} over all repeats. "
-                "Lower iterations, epochs or repeats."
+                f"{self.name} would take {iterations:,} iterations, and the limit is "
+                f"{MAX_ITERATIONS:,} iterations. Lower epochs or train_size."
             )
         if s.seeds[-1] >= 2**32:
             raise PocketlineError(f"The seeds must stay below {2**32:,}. Lower seed or repeats.")

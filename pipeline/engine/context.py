@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from pipeline.config import importing
+from pipeline.storage.claims import Claim
 from pipeline.storage.code import Code, Codebase
 from pipeline.storage.package import PACKAGE
 from pipeline.storage.workspace import Workspace
@@ -20,6 +21,8 @@ class Context:
     note: Callable[[str], None] = lambda text: None
     """Takes what the user should know before the work is over."""
     numbers_only: bool = False
+    claim: Claim = lambda paths: None
+    """Keeps `pocketline clean` from these paths. DVC's folders and scratch ones need none."""
 
     @property
     def draws(self) -> bool:

@@ -1,6 +1,7 @@
 """The download stage: get a data set, and store its rows."""
 
 import hashlib
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pipeline.errors import PocketlineError, explain, stops_all_writing, whereab
 from pipeline.storage import digests, folders
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class StoredData:
     folder: Path
     digest: str
@@ -24,13 +25,37 @@ class StoredData:
     """All but the seed that its rows follow from, as far as that is known."""
     schema: Schema
     notes: list[str]
+    unsaved: Dataset | None
+    """Its rows wait here until the command is known to be one that can run."""
 
     def rows(self, split: str) -> Rows:
-        return read_rows(self.folder, split)
+        return getattr(self.unsaved, split) if self.unsaved else read_rows(self.folder, split)
+
+    def save(self) -> None:
+        if loaded := self.unsaved:
+            about = {key: getattr(self, key) for key in ("digest", "test_digest", "notes")}
+            files = {"about.json": folders.as_json(about | {"schema": asdict(self.schema)})}
+            splits = {"train.npz": as_arrays(loaded.train), "test.npz": as_arrays(loaded.test)}
+            folders.write(self.folder, {**splits, **files})
+            self.unsaved = None
+
+
+def as_arrays(rows: Rows) -> folders.Arrays:
+    """Of rows that are nearly all zeros, as LIBSVM's are, only the rest is kept."""
+    if 20 * np.count_nonzero(rows.X) > rows.X.size:
+        return vars(rows)
+    places = np.flatnonzero(rows.X)
+    shape = np.array(rows.X.shape)
+    return {"shape": shape, "places": places, "values": rows.X.flat[places], "y": rows.y}
 
 
 def read_rows(folder: Path, split: str) -> Rows:
-    return Rows(**folders.read_arrays(folder / f"{split}.npz"))
+    arrays = folders.read_arrays(folder / f"{split}.npz")
+    if "X" in arrays:
+        return Rows(**arrays)
+    X = np.zeros(arrays["shape"], arrays["values"].dtype)
+    X.flat[arrays["places"]] = arrays["values"]
+    return Rows(X, arrays["y"])
 
 
 def load(data: Component[Loader], seed: int, context: Context) -> Dataset:
@@ -65,14 +90,16 @@ def download(
 ) -> StoredData:
     key, loaded = key_of(data, seed, context)
     folder = context.workspace.dataset(f"{folders.slug(data.name)}-{key[:12]}")
+    context.claim([folder])
     if force or not folders.is_whole(folder, unread):
         loaded = loaded or load(data, seed, context)
-        splits = {"train.npz": vars(loaded.train), "test.npz": vars(loaded.test)}
-        folders.write(folder, {**splits, "about.json": folders.as_json(_about(loaded))})
-    about = folders.read_json(folder / "about.json")
+        about = json.loads(folders.as_json(_about(loaded)))  # just as it will be read back
+    else:
+        loaded, about = None, folders.read_json(folder / "about.json")
     follows = data.options.get("seed", 0) is None
     recipe = digests.of(data.digest, _contents(data, context))[:12] if follows else ""
-    return StoredData(folder, recipe=recipe, **about | {"schema": Schema(**about["schema"])})
+    about["schema"] = Schema(**about["schema"])
+    return StoredData(folder, recipe=recipe, unsaved=loaded, **about)
 
 
 def _about(data: Dataset) -> dict[str, object]:

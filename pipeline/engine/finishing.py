@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from threadpoolctl import threadpool_limits
 
 from pipeline.analysis.results import numbers_digest
-from pipeline.engine import results, training
+from pipeline.engine import footprint, results, training
 from pipeline.engine.context import Context
 from pipeline.engine.plan import Batch
 from pipeline.engine.results import Finished
 from pipeline.engine.runs import Run, covers
 from pipeline.engine.watching import Watcher
 from pipeline.errors import stops_all_writing
-from pipeline.storage import folders
+from pipeline.storage import folders, memory
 from pipeline.storage.folders import EXTRAS, EXTRAS_MANIFEST
 from pipeline.storage.parallel import cores, stream
 from pipeline.tracking.client import Client
@@ -54,9 +54,11 @@ class Finishing:
         last_to_read = {
             c.source: b for b in batches for r in b for c in (*r.candidates, *r.finalists)
         }
-        due = set(missing)
+        due, threads = set(missing), 1
+        if light and len(batches) > 1:  # as many batches at once as there are cores and memory for
+            threads = min(cores(), memory.room() // max(map(footprint.of, batches)))
         with threadpool_limits(1, "blas"):
-            drafts = stream(lambda b: self._draft(b, due, afresh), batches, cores() if light else 1)
+            drafts = stream(lambda b: self._draft(b, due, afresh), batches, threads)
             for batch, drafted in zip(batches, drafts, strict=True):
                 for source in [source for source, last in last_to_read.items() if last is batch]:
                     source.release()

@@ -15,10 +15,11 @@ from pipeline.engine.runs import Extras, Run, spell
 from pipeline.engine.source import Sources
 from pipeline.errors import PocketlineError, suggest
 from pipeline.storage import digests
-from pipeline.tasks.pairs import Pair, resolve_pairs
+from pipeline.tasks.pairs import Pair, as_typed, resolve_pairs
 
 MAX_RUNS = 20_000
 MAX_CANDIDATES = 200_000
+MOST_CLASSES_UNASKED = 30
 GALLERY_UP_TO = 10
 
 Batch = list[Run]
@@ -121,6 +122,12 @@ def _pairs(job: Job, settings: Settings, classes: list[str], label: str) -> list
     wanted = job.config.pair
     if settings.data.target and "pair" not in job.typed and wanted == ["1v5"]:
         wanted = wanted if {"1", "5"} <= set(classes) else None  # that default is for digits
+    if wanted is None and len(classes) > MOST_CLASSES_UNASKED:
+        raise PocketlineError(
+            f"{label!r} has {len(classes):,} classes, and so {math.comb(len(classes), 2):,} pairs "
+            "to train each model on. Add task=ovr or task=ovo for one run over all classes, "
+            f"{as_typed(Pair(0, 1), classes)} for one pair, or pair=all if you want them all."
+        )
     if classes:
         return list(resolve_pairs(wanted, classes))
     if wanted or settings.task != "pairs":

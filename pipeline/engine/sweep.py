@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from pipeline.analysis.results import Result, read_results
 from pipeline.config.job import Job
+from pipeline.engine import footprint
 from pipeline.engine.context import Context
 from pipeline.engine.entries import entries_of
 from pipeline.engine.finishing import Finishing
@@ -53,10 +54,16 @@ def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sw
     with threadpool_limits(1, "blas"):
         if context.until in ("download", "features"):
             prepare(jobs, sources, context)
+            sources.save()
             features = [source.folder for source in sources.sources.values()]
             return Sweep(ready=features or [data.folder for data in sources.data.values()])
         batches = plan(jobs, sources, context)
-    runs, workspace = [run for batch in batches for run in batch], context.workspace
+        runs, workspace = [run for batch in batches for run in batch], context.workspace
+        context.claim([workspace.trained(), *(workspace.run(run.folder_name) for run in runs)])
+        # A run that a larger machine has finished needs no memory here.
+        footprint.require([due for batch in batches if (due := _unfinished(batch, context))])
+        if not dry_run:
+            sources.save()
     for note in unused(jobs, runs):
         context.note(note)
     client = Client(workspace, read_only=dry_run) if context.until == "track" else None
@@ -77,6 +84,11 @@ def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sw
 
         sweep.summary = summarise(sweep.results, jobs[0], context)
     return sweep
+
+
+def _unfinished(batch: Batch, context: Context) -> Batch:
+    folder = context.workspace.run
+    return [r for r in batch if r.force or not (folder(r.folder_name) / folders.MANIFEST).exists()]
 
 
 def _state(run: Run, client: Client | None, context: Context) -> State:

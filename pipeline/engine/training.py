@@ -15,11 +15,14 @@ from pipeline.engine.runs import Run
 from pipeline.engine.watching import Watch
 from pipeline.learners.history import Diverged
 from pipeline.storage import digests, folders
-from pipeline.storage.folders import Arrays
+from pipeline.storage.folders import SERVES, Arrays
 from pipeline.tasks.evaluation import Evaluation, Scored, score, summarise
 from pipeline.tasks.sample import Sample
 from pipeline.tasks.training import Training, each_seed
 from pipeline.tasks.validation import validate
+
+MOST_WAITING = 2**26
+"""Bytes of one training's seeds that may wait in memory to be saved together."""
 
 T = TypeVar("T")
 Served = dict[Training, list[Candidate]]
@@ -51,7 +54,8 @@ def compute(runs: list[Run], context: Context, watch: Watch) -> dict[Run, Comput
     force = any(run.force for run in runs)
     made: Mapping[Candidate, Evaluation | Exception | None]
     if context.until == "train":
-        made = _outcomes(list(winners.values()), partial(_train, context, watch))
+        run_of = {candidate: run for run, candidate in winners.items()}
+        made = _outcomes(list(winners.values()), partial(_train, context, watch, run_of))
     else:
         made = _outcomes(list(winners.values()), partial(_evaluate, context, watch, force))
 
@@ -85,7 +89,8 @@ def _choose(runs: list[Run], context: Context, watch: Watch) -> dict[Run, Choice
             return (faults or failures)[0]
         made = Choice([np.nan if isinstance(error, Exception) else error for error in own])
         if context.until == "train":
-            folders.write(folder(run), {"errors.json": folders.as_json(made.errors)})
+            files = {"errors.json": folders.as_json(made.errors), SERVES: _names([run])}
+            folders.write(folder(run), files)
         return made
 
     return {run: choice(run) for run in runs}
@@ -153,11 +158,24 @@ def _validate(watch: Watch, served: Served) -> list[list[float] | Exception]:
     return [e if isinstance(e, Exception) else np.mean(e, axis=0).tolist() for e in each]
 
 
-def _train(context: Context, watch: Watch, served: Served) -> list[list[None] | Exception]:
-    each = _each_training(served, watch, lambda sample, t: t.task.train(sample, t.budgets))
-    for some, trained in zip(served.values(), each, strict=True):
-        if not isinstance(trained, Exception):
-            folders.write(_folder(some, context), {"trained.npz": folders.pack(trained)})
+def _train(
+    context: Context, watch: Watch, run_of: Mapping[Candidate, Run], served: Served
+) -> list[list[None] | Exception]:
+    """The seeds' arrays go in one file, but for those too large to wait for the others."""
+
+    def train(sample: Sample, t: Training) -> list[Arrays]:
+        trained = t.task.train(sample, t.budgets) | {"seed": np.array(sample.seed)}
+        if sum(array.nbytes for array in trained.values()) * len(t.seeds) < MOST_WAITING:
+            return [trained]
+        folders.write(_folder(served[t], context) / str(sample.seed), _packed([trained]))
+        return []
+
+    each = _each_training(served, watch, train)
+    for some, seeds in zip(served.values(), each, strict=True):
+        if not isinstance(seeds, Exception):
+            files = _packed([trained for small in seeds for trained in small])
+            names = _names([run_of[candidate] for candidate in some])
+            folders.write(_folder(some, context), {**files, SERVES: names})
     return [
         e if isinstance(e, Exception) else [None] * len(t.budgets)
         for t, e in zip(served, each, strict=True)
@@ -168,18 +186,19 @@ def _evaluate(
     context: Context, watch: Watch, force: bool, served: Served
 ) -> list[list[Evaluation] | Exception]:
     """What the train stage saved is read back, and the rest is trained now."""
-    saved: dict[Training, list[Arrays]] = {
-        training: folders.unpack(folders.read_arrays(folder / "trained.npz"))
+    saved = {
+        training: (folder, _saved(folder))
         for training, some in served.items()
-        if not force and folders.is_whole(folder := _folder(some, context))
+        if not force and (folder := _folder(some, context)).exists()
     }
     same_rows = not next(iter(served.values()))[0].settings.data_follows_seed
 
     def scored(sample: Sample, t: Training) -> list[Scored]:
-        trained = (
-            saved[t][t.seeds.index(sample.seed)] if t in saved else t.task.train(sample, t.budgets)
-        )
-        return score(t, sample, trained, same_rows)
+        seed, trained = sample.seed, None
+        if t in saved:
+            folder, small = saved[t]
+            trained = small.get(seed) or _saved(folder / str(seed)).get(seed)
+        return score(t, sample, trained or t.task.train(sample, t.budgets), same_rows)
 
     each = _each_training(served, watch, scored)
     return [
@@ -188,6 +207,20 @@ def _evaluate(
         else [summarise(t, list(seeds)) for seeds in zip(*e, strict=True)]
         for t, e in zip(served, each, strict=True)
     ]
+
+
+def _names(runs: list[Run]) -> bytes:
+    return folders.as_json([run.folder_name for run in runs])
+
+
+def _packed(seeds: list[Arrays]) -> folders.Files:
+    return {"trained.npz": folders.pack(seeds) if seeds else {}}
+
+
+def _saved(folder: Path) -> dict[int, Arrays]:
+    whole = folders.is_whole(folder)
+    seeds = folders.unpack(folders.read_arrays(folder / "trained.npz")) if whole else []
+    return {int(trained.pop("seed")): trained for trained in seeds}
 
 
 def _folder(candidates: list[Candidate], context: Context) -> Path:

@@ -86,7 +86,7 @@ def _poll(signals: np.ndarray, count: int) -> np.ndarray:
             for k in range(len(others)):
                 vote = np.int32(own[k] > 0) - np.int32(own[k] < 0)
                 others[k] -= vote
-                won += vote
+                won += int(vote)
             votes[a] += won
         most = votes.max()
         for a in range(count):

@@ -20,6 +20,8 @@ from pipeline.storage.digests import of_file
 MANIFEST = "manifest.json"
 EXTRAS, EXTRAS_MANIFEST = "extras.json", "extras.manifest.json"
 """Of the files that can be added to a finished run."""
+SERVES = "serves.json"
+"""Of what the train stage saved: the folders of the runs that it is for."""
 Arrays = dict[str, np.ndarray]
 Content = bytes | Iterator[bytes] | Arrays
 Files = Mapping[str, Content]

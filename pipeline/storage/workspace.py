@@ -50,16 +50,20 @@ class Workspace:
     def mlruns(self) -> Path:
         return self.home / "mlruns"
 
-    def dataset(self, key: str) -> Path:
+    @property
+    def claims(self) -> Path:
+        return self.root / "data/claims"
+
+    def dataset(self, key: str = "") -> Path:
         return self.cache / "datasets" / key
 
-    def features(self, key: str) -> Path:
+    def features(self, key: str = "") -> Path:
         return self.cache / "features" / key
 
-    def trained(self, key: str) -> Path:
+    def trained(self, key: str = "") -> Path:
         return self.outputs / "trained" / key
 
-    def run(self, name: str) -> Path:
+    def run(self, name: str = "") -> Path:
         return self.outputs / "runs" / name
 
     def timing(self, fingerprint: str) -> Path:

@@ -1,0 +1,203 @@
+"""Memory grows no faster than a job needs, and what cannot fit is refused before it begins."""
+
+import re
+import subprocess
+import time
+from contextlib import suppress
+from itertools import combinations
+
+import numpy as np
+import psutil
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from pipeline import run
+from pipeline.errors import PocketlineError
+from pipeline.learners import logistic, regression, span
+from pipeline.learners.classes import UNDECIDED, contest, decide
+from pipeline.learners.points import Points, with_bias
+from pipeline.learners.problem import Problem
+from pipeline.storage import memory
+from pipeline.storage.tables import read_numbers
+from pipeline.tasks.binary import Binary
+from pipeline.tasks.curves import LONG, Curve
+from tests.project import kill_tree
+
+GB = memory.GB
+
+
+def libsvm(project, rows, columns):
+    rng, lines = np.random.default_rng(0), []
+    for row in range(rows):
+        places = np.unique([*rng.integers(1, columns, 35), columns])
+        lines.append(f"{row % 2} " + " ".join(f"{j}:{rng.random():.2f}" for j in places))
+    project.write("wide.svm", "\n".join(lines))
+    return ["data=table", "data.train=wide.svm"]
+
+
+def classes(project, count, each):
+    rng, labels = np.random.default_rng(0), np.arange(count * each) % count
+    X = rng.normal(size=(count, 5))[labels] * 3 + rng.normal(size=(len(labels), 5))
+    rows = [",".join([*map(str, x.round(3)), f"c{k}"]) for x, k in zip(X, labels, strict=True)]
+    project.write("many.csv", "\n".join(["a,b,c,d,e,label", *rows]))
+    return ["data=table", "data.train=many.csv"]
+
+
+def cached(project):
+    return sum(file.stat().st_size for file in project.root.glob("data/cache/*/*/*"))
+
+
+def capped(project, *arguments, gigabytes, seconds=300):
+    """The command's output, and the peak resident memory of all its processes together."""
+    resource = pytest.importorskip("resource")
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (gigabytes * GB,) * 2)
+
+    # Each thread reserves addresses that it never uses, and a large machine has many.
+    env = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    process = project.start("pocketline", *arguments, env=env, preexec_fn=cap)
+    watched, peak, deadline = psutil.Process(process.pid), 0, time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(p.memory_info().rss for p in (watched, *watched.children())))
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=0.01)[0], peak
+    kill_tree(process)
+    pytest.fail("it did not end")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda p: [*libsvm(p, 400, 19_000), "model=[logistic,regression]"],
+        lambda p: [*classes(p, 300, 4), "task=ovo", "model=pocket", "iterations=20"],
+        lambda p: ["pair=4v9", "train_size=100", "repeats=1000", "iterations=100000"],
+    ],
+    ids=["wide", "300 classes", "a thousand long walks"],
+)
+def test_it_fits_in_a_gigabyte(project, mirror, arguments):
+    output, peak = capped(project, *arguments(project), gigabytes=4)
+    assert "Logged" in output and "Error" not in output
+    assert peak < GB
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (lambda p: ["data=mnist", "features=raw", "augment=20", "pair=3vrest"], "lower augment"),
+        (lambda p: libsvm(p, 2000, 50_000), "train_size|fewer|smaller"),
+    ],
+    ids=["augmented", "wide"],
+)
+def test_what_exceeds_ulimit_is_refused_before_any_cache(project, mirror, arguments, remedy):
+    output, _ = capped(project, *arguments(project), gigabytes=3)
+    assert re.search(rf"Error: .* would need about [\d.]+ GB .*({remedy})", output), output
+    assert not cached(project) and not (project.root / "outputs").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy", "mended"),
+    [
+        ("pair=1vrest features=raw transform=poly transform.degree=3", "transform.degree", "1"),
+        ("pair=1vrest transform=fourier transform.components=99999", "transform.components", "9"),
+        ("iterations=10000 repeats=100000", "repeats", "2"),
+        ("pair=1vrest features=gradients model=svm augment=50", "augment", "0"),
+    ],
+)
+def test_a_refusal_offers_what_helps(project, monkeypatch, arguments, remedy, mended):
+    monkeypatch.setattr(memory, "room", lambda: GB // 2)
+    with pytest.raises(PocketlineError, match=r"about [\d,.]+ GB.* has 0.5 GB") as refusal:
+        run("data=digits", *arguments.split(), until="evaluate")
+    assert not cached(project)
+    offered = re.findall(r"(?:lower|set|use) ([\w.]*\w)", str(refusal.value))
+    assert remedy in offered
+    assert all(key in arguments or key == "train_size" for key in offered)
+    run("data=digits", *arguments.split(), f"{remedy}={mended}", "dry_run=true", until="evaluate")
+
+
+def test_a_run_that_is_finished_needs_no_memory(project, monkeypatch):
+    first = run("data=digits", "model=regression", until="evaluate")
+    monkeypatch.setattr(memory, "room", lambda: 0)
+    assert run("data=digits", "model=regression", until="evaluate") == first
+
+
+def test_the_limit_of_any_control_group_above_counts(project):
+    project.write("proc/self/cgroup", "4:memory:/slurm/job\n3:cpu:/slurm\n0::/user/shell\n")
+    project.write("sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "7000\n")
+    project.write("sys/fs/cgroup/user/shell/memory.max", "max\n")
+    project.write("sys/fs/cgroup/user/memory.max", "5000\n")
+    assert list(memory._group_limits(project.root)) == [7000, 5000]
+
+
+def test_the_pairs_of_many_classes_must_be_asked_for(project, capsys):
+    table = classes(project, 40, 4)
+    with pytest.raises(PocketlineError, match=r"780 pairs.*task=ovr.*pair=all"):
+        run(*table, until="evaluate")
+    run(*table, "pair=all", "dry_run=true", until="evaluate")
+    said = capsys.readouterr().out
+    assert "1560 to run" in said and len(said.splitlines()) < 600
+    assert not cached(project)
+
+
+def test_wide_rows_give_the_weights_that_scikit_learn_finds():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 2100)), np.resize([1.0, -1.0, 1.0], 30)
+    X[-1], X = X[0], X - X.mean(axis=0)  # rows that depend on each other
+    points = Points.of(with_bias(X), y)
+    assert span.is_wide(len(points), points.width)
+
+    theirs = Ridge(2, fit_intercept=False).fit(points.X, y).coef_
+    assert np.allclose(regression.least_squares(points, ridge=2), theirs, atol=1e-10)
+    w = logistic.learn(Problem(points, 100, 0), ridge=2).weights[-1]
+    model = LogisticRegression(C=0.5, solver="newton-cg", tol=1e-10).fit(X, y)
+    assert np.allclose(w, [*model.intercept_, *model.coef_[0]], atol=1e-6)
+
+
+def test_votes_are_counted_as_a_plain_loop_counts_them():
+    pairs = list(combinations(range(7), 2))
+    signals = np.random.default_rng(0).integers(-2, 3, (500, len(pairs))).astype(float)
+
+    def answer(row):
+        totals = np.zeros((7, 2))
+        for (a, b), signal in zip(pairs, row, strict=True):
+            totals[a] += np.sign(signal), signal
+            totals[b] -= np.sign(signal), signal
+        ranks = [*map(tuple, totals)]
+        return ranks.index(max(ranks)) if ranks.count(max(ranks)) == 1 else UNDECIDED
+
+    assert decide(signals, 7, "ovo").tolist() == [*map(answer, signals)]
+    assert all((contest(signals, 7, "ovo", *p) == signals[:, k]).all() for k, p in enumerate(pairs))
+
+
+@pytest.mark.parametrize(
+    ("values", "most_bytes"),
+    [
+        (np.arange(LONG) * 7 % 301 / 300, 2 * LONG),
+        (np.repeat([0.5, np.nan, 0.1, 1 / 3], LONG // 4), 32),
+        (np.sqrt(np.arange(LONG)), 8 * LONG),
+    ],
+)
+def test_a_curve_is_packed_without_loss(values, most_bytes):
+    curve = Curve.of(values, 300)
+    assert curve.values.nbytes <= most_bytes and curve.last == values[-1]
+    for start, stop in [(0, None), (1000, 1030), (LONG - 5, LONG + 5)]:
+        assert np.array_equal(curve.between(start, stop), values[start:stop], equal_nan=True)
+
+
+def test_long_walks_give_the_same_bands_alone_and_through_the_train_stage(project, monkeypatch):
+    settings = ["data=digits", "pair=4v9", "train_size=40", "iterations=5000", "model=pla"]
+    settings += ["plots.gallery=false"]
+    alone = run(*settings, "seed=[0,1,2]", until="evaluate")
+    curves = [read_numbers(result.folder / "trace.csv")["E_out"] for result in alone]
+
+    monkeypatch.setattr("pipeline.engine.training.MOST_WAITING", 0)
+    run(*settings, "repeats=3", until="train")
+    assert len(list(project.root.glob("outputs/trained/*/*/trained.npz"))) == 3
+    monkeypatch.delattr(Binary, "train")
+    (together,) = run(*settings, "repeats=3", until="evaluate")
+    trace = read_numbers(together.folder / "trace.csv")
+    assert np.array_equal(trace["E_out"], np.median(curves, axis=0))
+    assert np.allclose(trace["E_out_p95"], np.quantile(curves, 0.95, axis=0))
