@@ -166,7 +166,7 @@ def as_png(picture: Image.Image) -> bytes:
     """A plot has few colours, and with a palette it takes less time and a third of the space."""
     out, few = io.BytesIO(), picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
     few.putpalette([255 if level > 250 else level for level in few.getpalette() or []])
-    few.save(out, "png", compress_level=1)
+    few.save(out, "png", compress_level=4)
     return out.getvalue()
 
 

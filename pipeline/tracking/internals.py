@@ -4,6 +4,7 @@ Each use of a table first checks that the table is as expected, and the caller h
 """
 
 import math
+import re
 import sqlite3
 from contextlib import closing
 from functools import lru_cache
@@ -11,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from alembic.script import ScriptDirectory
+from mlflow import MlflowClient
 from mlflow.store.db import utils
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import NullPool, create_engine, event
@@ -21,6 +23,7 @@ Curves = dict[str, tuple[list[int], list[float]]]
 """Each metric's steps and values."""
 
 _METRIC = ("key", "timestamp", "run_uuid", "step", "value", "is_nan")
+_ORDER = 'run_uuid, "key", step, timestamp, value, is_nan'
 _EXPECTED = {
     "metrics": {*_METRIC},
     "latest_metrics": {*_METRIC},
@@ -52,6 +55,51 @@ def create(file: Path, artifacts: str) -> None:
     event.listen(engine, "connect", lambda c, _: c.execute("PRAGMA synchronous = OFF"))
     SqlAlchemyStore(sqlite_uri(file), artifacts)
     engine.dispose()
+    compact(file)
+
+
+def compact(file: Path) -> None:
+    """Give free pages back, and keep each point of a curve once, in the order in which it is read.
+
+    MLflow keeps it four times: in `metrics`, its key and two indexes. One table sorted by run, key
+    and step answers the same queries. The indexes stay, empty, for migrations that name them.
+    """
+    with connect(file) as connection:
+        query = "SELECT sql FROM sqlite_master WHERE tbl_name = 'metrics' AND sql NOT NULL"
+        table, *others = [sql for (sql,) in connection.execute(f"{query} ORDER BY type DESC")]
+        ordered, keys = re.subn(r"PRIMARY KEY \(.*?\)", f"PRIMARY KEY ({_ORDER})", table)
+        served = all(re.fullmatch(r"CREATE INDEX \w+ ON metrics \(run_uuid.*\)", s) for s in others)
+        is_mlflows = served and keys == 1 and _columns(connection, "metrics") == {*_METRIC}
+        if is_mlflows and "WITHOUT ROWID" not in table:
+            statements = [
+                "BEGIN IMMEDIATE",
+                "ALTER TABLE metrics RENAME TO loose_metrics",
+                f"{ordered} WITHOUT ROWID",
+                f"INSERT INTO metrics SELECT * FROM loose_metrics ORDER BY {_ORDER}",
+                "DROP TABLE loose_metrics",
+                *(f"{index} WHERE 0" for index in others),
+                "COMMIT",
+            ]
+            connection.executescript(";".join(statements))
+        connection.execute("VACUUM")
+
+
+def deleted_runs(file: Path) -> list[tuple[str, str, int, int]]:
+    """Each one's id, fingerprint and time of deletion, and whether no live run is the same."""
+    ours = "runs JOIN tags USING (run_uuid) WHERE key = 'fingerprint' AND lifecycle_stage ="
+    with connect(file) as connection:
+        return connection.execute(
+            "SELECT run_uuid, value, coalesce(deleted_time, 0), "
+            f"value NOT IN (SELECT value FROM {ours} 'active') FROM {ours} 'deleted' "
+            "AND NOT EXISTS (SELECT 1 FROM model_versions "
+            "WHERE run_id = runs.run_uuid OR instr(source, runs.run_uuid)) "
+            "ORDER BY deleted_time"
+        ).fetchall()
+
+
+def erase(client: MlflowClient, run_id: str) -> None:
+    """As `mlflow gc` does, which cannot be told to leave other programs' deletions alone."""
+    client._tracking_client.store._hard_delete_run(run_id)
 
 
 def migrate(file: Path) -> None:
