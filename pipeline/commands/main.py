@@ -111,6 +111,10 @@ def _command(given: Namespace) -> None:
             from pipeline.commands import verify
 
             verify.main(given.runs)
+        case "clean":
+            from pipeline.commands import clean
+
+            clean.main(given.dry_run)
 
 
 def _parser() -> tuple[ArgumentParser, list[str]]:
@@ -168,4 +172,6 @@ def _parser() -> tuple[ArgumentParser, list[str]]:
     )
     verify = add("verify", "compute runs again from nothing, and say whether they are the same")
     verify.add_argument("runs", nargs="*", metavar="RUN", help=f"{a_run}; default: all")
+    clean = add("clean", "reclaim the space of caches, and of runs deleted in MLflow")
+    clean.add_argument("--dry-run", action="store_true", help="only say what it would free")
     return parser, list(commands.choices)
