@@ -11,6 +11,7 @@ from pipeline.engine.runs import Run
 from pipeline.learners import span
 from pipeline.learners.classes import signal_count
 from pipeline.learners.contract import Linear
+from pipeline.plots.thinning import MOST_DRAWN
 from pipeline.storage import memory
 from pipeline.storage.parallel import cores
 from pipeline.tasks.contract import FRAMES
@@ -46,18 +47,19 @@ def of(batch: list[Run], lowered: Mapping[str, int] = {}) -> int:
 
 def require(batches: list[list[Run]]) -> None:
     """Refuse the command if its largest batch cannot fit."""
-    if batches and (size := of(batch := max(batches, key=of))) > (room := memory.room()):
-        largest = max(batch, key=lambda run: of([run]))
-        c = max(largest.finalists, key=lambda c: c.rows * c.width)
-        memory.require(
-            size,
-            f"{largest.name}, on {c.rows:,} rows of {c.width:,} features,",
-            _remedy(batch, c, room),
-        )
+    if not batches:
+        return
+    batch = max(batches, key=of)
+    largest = max(batch, key=lambda run: of([run]))
+    c = max(largest.finalists, key=lambda c: c.rows * c.width)
+    held = c.source.input_size if c.source.data.unsaved else 0  # the process has these already
+    if of(batch) > (room := memory.room() + held):
+        what = f"{largest.name}, on {c.rows:,} rows of {c.width:,} features,"
+        memory.require(of(batch) - held, what, _remedy(batch, c, room))
 
 
 def _working(c: Candidate, at: _Scale) -> int:
-    """The features, and one sample of them for each seed that is at work."""
+    """The features, and one sample of them for each seed that is at work, or for the pictures."""
     s, source, threads = c.settings, c.source, cores()
     rows, item = at.rows * at.copies, source.item_size
     tested = source.held_out_rows * c.available // sum(source.class_sizes)
@@ -65,9 +67,10 @@ def _working(c: Candidate, at: _Scale) -> int:
 
     chosen = rows * source.width * item * (at.rows < sum(source.class_sizes) or bool(s.folds))
     fitting = chosen + 8 * rows * source.width * s.standardize
-    if s.transform.name != "none":  # its own arrays, and the blocks that it is applied to
-        own = 2 * source.width if s.transform.part.random else 32
-        fitting += at.width * (8 * own + 3 * item * min(rows, 512 * threads))
+    blocks = 3 * item * min(rows, 512 * threads) * at.width
+    if s.transform.name != "none":
+        blocks += 8 * at.width * (2 * source.width if s.transform.part.random else 32)
+    drawing = min(rows, MOST_DRAWN) * (source.width + 2 * at.width) * item
 
     problem = rows if s.task != "ovo" else min(rows, 2 * max(source.class_sizes) * at.copies)
     learning = c.learner.working_memory(features=at.width, rows=problem)
@@ -85,8 +88,9 @@ def _working(c: Candidate, at: _Scale) -> int:
         learning += 8 * (rows + tested) * len(c.classes)
     learning += 16 * (rows + tested) * at.signals * bool(s.metrics)
 
-    sample = prepared * (2 if s.folds else 1) + max(fitting, learning)
-    return source.size(at.copies) + sample * (min(threads, at.repeats) if c.is_light else 1)
+    sample = prepared * (2 if s.folds else 1) + max(fitting + blocks, learning)
+    samples = min(threads, at.repeats) if c.is_light else 1
+    return source.size(at.copies) + max(samples * sample, drawing + blocks)
 
 
 def _kept(c: Candidate, at: _Scale) -> int:

@@ -13,6 +13,7 @@ from pipeline.learners.rules import Probability
 from pipeline.plots import boundary, diagnostics, projection, studies
 from pipeline.plots.errors import errors
 from pipeline.plots.sheet import Picture
+from pipeline.plots.thinning import MOST_DRAWN
 from pipeline.storage.folders import Arrays
 from pipeline.storage.parallel import by_blocks, by_slices
 from pipeline.tasks.confusion import confusion, most_confused, spell_confused
@@ -21,7 +22,6 @@ from pipeline.tasks.evaluation import RECENT
 from pipeline.tasks.hypothesis import Hypothesis
 
 Drawing = Callable[[], Picture]
-MOST_POINTS = 3000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
         pictures["seeds"] = partial(studies.histograms, seeds, title, bool(classes))
     if not classes:
         detail = f"Mean squared error: E_in {e_in:.4g}, E_out {e_out:.4g}"
-        step, name = len(answers["row"]) // MOST_POINTS + 1, run.model.schema.label
+        step, name = len(answers["row"]) // MOST_DRAWN + 1, run.model.schema.label
         points = answers["answer"][::step], answers["label"][::step]
         return pictures | {"fit": partial(diagnostics.fit, *points, name, title, detail)}
 
@@ -109,7 +109,7 @@ class _Scene:
         worst = (0, 1) if run.is_binary else most_confused(run.answers, len(run.model.classes))[0]
         self.a, self.b = worst[:2]
         among = np.flatnonzero((run.labels == self.a) | (run.labels == self.b))
-        shown = among[:: len(among) // MOST_POINTS + 1]
+        shown = among[:: len(among) // MOST_DRAWN + 1]
         self.rows, self.labels = run.rows[shown], (run.labels[shown] == self.b).astype(int)
         self.share = f"; {len(shown):,} of {len(among):,} rows" * (len(shown) < len(among))
         self.is_plane = run.features.shape[1] == 2

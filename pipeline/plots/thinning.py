@@ -2,6 +2,9 @@
 
 import numpy as np
 
+MOST_DRAWN = 3000
+"""Rows in a scatter plot."""
+
 
 def thin(values: np.ndarray, at_most: int) -> np.ndarray:
     """Positions to keep: the first, the last, and the lowest and highest of each stretch."""

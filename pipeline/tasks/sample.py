@@ -70,6 +70,10 @@ class Sampling:
     def __getitem__(self, seed: int) -> "Sample":
         return self._draw(seed) if self.varies else replace(self._shared, seed=seed, problems={})
 
+    def release(self) -> None:
+        """The shared sample refers back to this, so it would last until a garbage collection."""
+        vars(self).pop("_shared", None)
+
     def training_rows(self, train: Rows, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Their positions, with their copies', and their labels."""
         originals = len(train.y) // self.copies

@@ -73,6 +73,7 @@ def each_seed(
         for results in chain(first, *spread(lambda some: [*map(at, some)], lots)):
             for training, result in results.items():
                 made[training].append(result)
+    trainings[0].sampling.release()
     return [_whole(results) for results in made.values()]
 
 
