@@ -71,7 +71,7 @@ def capped(project, *arguments, gigabytes, seconds=300):
 @pytest.mark.parametrize(
     "arguments",
     [
-        lambda p: [*libsvm(p, 400, 19_000), "model=[logistic,regression]"],
+        lambda p: [*libsvm(p, 400, 19_000), "model=[logistic,regression,sgd]"],
         lambda p: [*classes(p, 300, 4), "task=ovo", "model=pocket", "iterations=20"],
         lambda p: ["pair=4v9", "train_size=100", "repeats=1000", "iterations=100000"],
     ],

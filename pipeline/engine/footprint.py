@@ -78,8 +78,8 @@ def _working(c: Candidate, at: _Scale) -> int:
         learning += span.working_memory(features=at.width, rows=problem)
     if isinstance(c.learner, Linear):
         scored = problem + tested * (c.pair is not None)
-        # Scoring has each row in single precision, and its cosine with 64 weights at a time.
-        learning += 4 * scored * (at.width + 64) + 60 * at.iterations
+        # Scoring has each row in single precision, and twice more if a walk has used it.
+        learning += 4 * (scored + 2 * min(problem, at.iterations)) * at.width + 60 * at.iterations
         learning += 8 * scored * at.width * bool(c.learner.probability and item < 8)
         learning *= min(threads, at.signals)
     elif not c.learner.one_signal_a_class:  # any row may support each of the machines

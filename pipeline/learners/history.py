@@ -71,7 +71,7 @@ class History(ABC):
 
     def _count(self, train: Points, scored: Points, steps: np.ndarray) -> Iterator[np.ndarray]:
         """The mistakes at each of the `steps`, in blocks."""
-        block = 2048 if train.width > scoring.SHORT else 2**16
+        block = min(2048, 2**22 // train.width + 64) if train.width > scoring.SHORT else 2**16
         return (scoring.mistakes(scored, W) for W in self.replay(train, steps, block))
 
     def as_arrays(self) -> Arrays:
