@@ -8,20 +8,20 @@ import numpy as np
 
 from pipeline.datasets.dataset import Rows
 from pipeline.features.extraction import as_images
-from pipeline.learners.classes import contest
+from pipeline.learners.classes import contest, signal_count
 from pipeline.learners.rules import Probability
 from pipeline.plots import boundary, diagnostics, projection, studies
 from pipeline.plots.errors import errors
 from pipeline.plots.sheet import Picture
+from pipeline.plots.thinning import MOST_DRAWN
 from pipeline.storage.folders import Arrays
-from pipeline.storage.parallel import by_blocks
+from pipeline.storage.parallel import by_blocks, by_slices
 from pipeline.tasks.confusion import confusion, most_confused, spell_confused
 from pipeline.tasks.contract import linear
 from pipeline.tasks.evaluation import RECENT
 from pipeline.tasks.hypothesis import Hypothesis
 
 Drawing = Callable[[], Picture]
-MOST_POINTS = 3000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
         pictures["seeds"] = partial(studies.histograms, seeds, title, bool(classes))
     if not classes:
         detail = f"Mean squared error: E_in {e_in:.4g}, E_out {e_out:.4g}"
-        step, name = len(answers["row"]) // MOST_POINTS + 1, run.model.schema.label
+        step, name = len(answers["row"]) // MOST_DRAWN + 1, run.model.schema.label
         points = answers["answer"][::step], answers["label"][::step]
         return pictures | {"fit": partial(diagnostics.fit, *points, name, title, detail)}
 
@@ -109,7 +109,7 @@ class _Scene:
         worst = (0, 1) if run.is_binary else most_confused(run.answers, len(run.model.classes))[0]
         self.a, self.b = worst[:2]
         among = np.flatnonzero((run.labels == self.a) | (run.labels == self.b))
-        shown = among[:: len(among) // MOST_POINTS + 1]
+        shown = among[:: len(among) // MOST_DRAWN + 1]
         self.rows, self.labels = run.rows[shown], (run.labels[shown] == self.b).astype(int)
         self.share = f"; {len(shown):,} of {len(among):,} rows" * (len(shown) < len(among))
         self.is_plane = run.features.shape[1] == 2
@@ -120,6 +120,8 @@ class _Scene:
     ) -> Drawing:
         """`W` holds the weights behind the `signals`, if they are linear."""
         run, prepare = self.run, self.model.preparation
+        width = signal_count(len(self.model.classes), self.model.voting)
+        signal_of = partial(by_slices, lambda X: self._contest(signals(X)), width=width)
         if self.is_plane:
             view = self._plane()
             straight = W is not None and run.is_untransformed
@@ -128,14 +130,12 @@ class _Scene:
             grid = np.column_stack([axis.ravel() for axis in mesh])
             # A transform need not be defined outside the rows.
             surface = by_blocks(
-                lambda some: self._contest(
-                    signals(np.nan_to_num(prepare.unchecked(some), posinf=0, neginf=0))
-                ),
+                lambda some: signal_of(np.nan_to_num(prepare.unchecked(some), posinf=0, neginf=0)),
                 grid,
             ).reshape(side, side)
         else:
             X = prepare(run.features[self.rows])
-            signal = self._contest(signals(X))
+            signal = signal_of(X)
             normal = np.zeros(X.shape[1]) if W is None else self._contest(W.T).astype(float)
             points = np.column_stack([projection.across(X[:, 1:], normal[1:]), signal])
             axes = ("main direction across w", "signal w·x")
