@@ -6,11 +6,13 @@ import tempfile
 from pathlib import Path
 
 import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off for the baselines too)
-from benchmarks import commands, kernels
+from benchmarks import commands, kernels, tables, walks
 from benchmarks.timing import Scratch
 
 PARTS = {
     "kernels": kernels.rows,
+    "walks": walks.rows,
+    "tables": tables.rows,
     "sweeps": commands.sweeps,
     "repeats": commands.repeats,
     "searches": commands.searches,

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import ndimage
 from sklearn import kernel_approximation, linear_model, preprocessing
 from sklearn.svm import SVC
@@ -18,7 +17,6 @@ from pipeline.config import groups
 from pipeline.config.components import one
 from pipeline.datasets import mnist, usps
 from pipeline.datasets.dataset import Dataset, Schema
-from pipeline.datasets.table import read_inputs
 from pipeline.features.extraction import as_images
 from pipeline.learners import svm
 from pipeline.learners.budget import Budget
@@ -86,10 +84,7 @@ def rows(scratch: Scratch) -> Iterator[Row]:
                 *_features("USPS", small, 2000),
                 *_features("MNIST", large, 10_000),
             ]
-        file = downloads / "usps/zip.train.gz"
-        ours = best_of(lambda: read_inputs(file, small.schema, []))
-        theirs = best_of(lambda: pd.read_csv(file, sep=" ", header=None))
-        return [*found, Row("read USPS as a table", ours, "`read_csv`", theirs)]
+        return found
 
     # A pool as wide as the machine leaves each of its threads one core.
     idle = [None] * (parallel.cores() - 1)
