@@ -1,12 +1,12 @@
 # @package _global_
-# Chosen by E_val with validation=0.2; docs/results.md lists what was tried.
+# Chosen by select, on the training set alone; docs/results.md has the command.
 defaults:
   - override /features: tuned/mnist_best
   - override /transform: tuned/mnist_best
-  - override /model: tuned/best
+  - override /model: tuned/mnist_best
   - override /data: mnist
-task: ovo
+task: ovr
 deskew: true
-augment: 2
-pick: any
-epochs: 6
+augment: 3
+pick: shuffle
+epochs: 10

@@ -1,11 +1,12 @@
 # @package _global_
-# Chosen by E_val with validation=0.3; docs/results.md lists what was tried.
+# Chosen by select, on the training set alone; docs/results.md has the command.
 defaults:
   - override /features: gradients
   - override /transform: tuned/usps_best
-  - override /model: tuned/best
+  - override /model: tuned/usps_best
   - override /data: usps
-task: ovo
+task: ovr
+deskew: true
 augment: 8
-pick: any
+pick: shuffle
 epochs: 10

@@ -1,4 +1,4 @@
 # @package transform
 name: fourier
-components: 3000
-gamma: 0.4
+components: 2700
+gamma: 0.6

@@ -1,5 +1,6 @@
 # @package model
-averaged:
+passive_aggressive:
   pick: ${pick}
   init: ${init}
-  margin: 1
+  readout: average
+  C: 0.3
