@@ -98,13 +98,12 @@ class Picture:
     figure: Figure
     """It may be drawn on again for the next picture, so save this one first."""
 
-    @styled
     def files(self, name: str, vector_formats: Sequence[str] = ()) -> dict[str, bytes]:
         """Always a PNG, which is what MLflow and the report can show."""
         files = {f"{name}.png": as_png(self.image)}
         for kind in vector_formats:
             out, undated = io.BytesIO(), {"CreationDate" if kind == "pdf" else "Date": None}
-            self.figure.savefig(out, format=kind, metadata=undated)
+            styled(self.figure.savefig)(out, format=kind, metadata=undated)
             files[f"{name}.{kind}"] = out.getvalue()
         return files
 
