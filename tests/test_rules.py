@@ -1,6 +1,7 @@
 """Rules against a plain Python loop and scikit-learn, and what is said of bad ones."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from pipeline.learners import logistic, pocket, svm
 from pipeline.learners.history import Steps
 from pipeline.learners.sgd import sgd
 from tests.parts import learn
+from tests.project import Project
 from tests.test_perceptrons import every_weight, problems, random_problem, wrong_points
 
 
@@ -75,6 +77,16 @@ def test_a_rules_whole_trace_equals_a_plain_loop(problem, written, pick):
     assert np.allclose(
         every_weight(learn(written, problem, readout="average", **options), problem), means
     )
+
+
+@pytest.mark.full
+def test_a_rule_that_has_moved_to_another_module_is_not_loaded_from_the_old_ones_cache(tmp_path):
+    project = Project(tmp_path)
+    use = "import {0}, pipeline; pipeline.check_learner({0}.moved)"
+    project.write("first.py", "import pipeline\n@pipeline.rule\ndef moved(s, xx, t): return s <= 0")
+    project.sh(sys.executable, "-c", use.format("first"))
+    (tmp_path / "first.py").rename(tmp_path / "second.py")
+    project.sh(sys.executable, "-c", use.format("second"))
 
 
 @pytest.mark.parametrize(("d", "pick"), [(2, "mistake"), (2, "any"), (30, "mistake")])

@@ -95,6 +95,7 @@ FORMS = {
     "Parquet with categories": FRAME.astype({"city": "category"}).to_parquet(),
     "dollars": re.sub(r"(?m)^(\d+),([\d.]+)", lambda m: f'{m[1]},"${float(m[2]):,}"', CLEAN),
     "euros": re.sub(r"(?m)^(\d+;[\d,]+)", r"\1 €", GERMAN),
+    "currency codes": re.sub(r"(?m)^(\d+),", r"\1,EUR ", CLEAN),
     "a unit": re.sub(r"(?m)^(\d+)", r"\1 years", CLEAN),
     "totals": CLEAN + "Total,20099.85,,\n",
     "a row without a label": CLEAN.replace("approved", "class") + "20,5,Lyon,\n",
@@ -156,6 +157,7 @@ def matlab():
         (CLEAN.replace("999.1", "999,1"), "line 4: .* 5 value.*quotation marks"),
         (BARE.replace("31,", ""), "line 1: .* 3 value"),
         (CLEAN.replace(",no", ',"no', 1), "line 3: a quote is open"),
+        (CLEAN + CLEAN, "line 7: the header stands again"),
         (CLEAN.replace("no", "yes"), "column 'approved': 'yes' is the only class"),
         (CLEAN.replace("city", "age"), "two columns named 'age'"),
         ("1,oops,u\n2,3,v\n4,5,u\n", "line 1: .*data.header"),
@@ -194,6 +196,7 @@ def test_the_limit_on_bytes_holds_once_unpacked(monkeypatch, form):
         "a;y\n1.234;u\n2.500;v\n",
         "a\ty\n1.234\tu\n2.500\tv\n",
         "a,y\n1.234,u\n850,v\n",
+        "a;b;c;y\n1.234;03.2023;1;u\n850;04.2023;1;v\n",
         'a,y\n"1,234",u\n850,v\n',
         "a;b;c;y\n1.234;0.5;0,5;u\n1.000;0.5;0,5;v\n",
     ],
@@ -212,11 +215,13 @@ def test_what_could_be_off_by_a_thousand_is_asked_and_the_answer_holds(content):
         ("a,y\n1.234,u\n2.500,v\n", 1.234),
         ('a,y\n"$1,234",u\n$850,v\n', 1234),
         ("a;y\n1.234;u\n1.000.000;v\n", 1234),
+        ("a;y\n1.234,- €;u\n8,50 €;v\n", 1234),
+        ("a,y\n($440),u\n$8,v\n", -440),
         ("a;b;y\n1.234;0,5;u\n850;1;v\n", 1234),
         (rows("a;y", lambda i: f"{'2,5' if i == 4999 else '1.234'};{i % 2}", 5000), 1234),
         ("a\ty\n1 234\tu\n2 500\tv\n", 1234),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_the_cells_prove_is_not_asked(content, value):
     assert whole(content).train.X[0, 0] == value
@@ -240,6 +245,18 @@ def test_new_rows_are_read_as_the_training_file_was():
         with pytest.raises(PocketlineError, match=r"'39\.900' leaves the decimal mark.*--decimal"):
             predicted(new, schema)
         assert predicted(new, schema, decimal="point")[0][1] == 39.9
+
+
+def test_a_comma_in_new_rows_never_shifts_their_columns():
+    schema = whole("x;y\n1,5;u\n2,5;v").schema
+    assert predicted("x\n1,5\n2,5", schema) == predicted("1,5\n2,5", schema) == [[1.5], [2.5]]
+    with pytest.raises(PocketlineError, match="3 value"):
+        predicted("a,b\n1,5,7\n2,5,8", whole("a,b,y\n1,2,u\n3,4,v").schema)
+
+
+def test_predict_says_which_row_it_skips():
+    table.read_inputs(written(FORMS["totals"], "new.csv"), whole(CLEAN).schema, notes := [])
+    assert notes == ["skipped the totals in the last row."]
 
 
 def test_a_unit_must_be_the_training_files():

@@ -27,6 +27,7 @@ def one_hot(i):
         ("a A b B", "A a B b"),
         ("AA Aa aa", "AA Aa aa"),
         ("AaBb AABB aabb", "AABB AaBb aabb"),
+        ("Na K Ca", "Ca K Na"),
         ("Maße Masse", "Masse Maße"),
         ("1.1 1.10 x", "1.1 1.10 x"),
         ("007 7 8", "007 7 8"),
@@ -62,6 +63,21 @@ def test_a_class_is_the_same_with_a_decimal_comma():
         ("", lambda i: f"{NOISE[i]},{one_hot(i)}", "column1 | column2 | column3", ["column0"]),
         ("a,kind,code", lambda i: f"{NOISE[i]},{'uvw'[i % 3]},{i % 3}", "code", ["a"]),
         ("a,copy,y", lambda i: f"{NOISE[i + 1]},{NOISE[i]},{NOISE[i]}", "y", ["a"]),
+        ("a,k,y", lambda i: f"{NOISE[i + 1]},{NOISE[i] * 1000},{NOISE[i]}", "y", ["a"]),
+        (
+            "a,b,y",
+            lambda i: f"{NOISE[i]},{['no', 'yes', 'No', 'yes', 'no', ''][i % 6]},{i % 2}",
+            "y",
+            ["a"],
+        ),
+        ("a,p,q,r,y", lambda i: f"{NOISE[i]},{one_hot(i)},{'pqr'[i % 3]}", "y", ["a"]),
+        ("a,p,q", lambda i: f"{NOISE[i]},{i % 2 > 0},{i % 2 < 1}", "p | q", ["a"]),
+        (
+            "a,price_index,No,y",
+            lambda i: f"{NOISE[i]},{7 * i},{i},{i % 2}",
+            "y",
+            ["a", "price_index"],
+        ),
         ("start_date,a,y", lambda i: f"{45000 + i % 9},{NOISE[i]},{i % 2}", "y", ["a"]),
         ("No,user_id,a,y", lambda i: f"{i},{7 * i},{NOISE[i]},{i % 2}", "y", ["a"]),
         ("shop_id,name,y", lambda i: f"{i % 5},Item {i},{i % 2}", "y", ["shop_id"]),
@@ -90,7 +106,7 @@ def test_the_label_is_found_and_nothing_leaks_it(header, form, label, inputs):
     ],
 )
 def test_a_doubtful_label_is_asked_for_and_each_offer_works(header, form, options):
-    with pytest.raises(PocketlineError, match="several columns could be the label") as refusal:
+    with pytest.raises(PocketlineError, match="Several columns could be the label") as refusal:
         read(rows(header, form))
     assert re.findall(r"data\.label=(\[.*?\]|\w+)", str(refusal.value)) == options
     for option in options:

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from pipeline import PocketlineError, run
 from pipeline.commands.main import dispatch
+from pipeline.config.quoting import quoted
 from tests.tables import CLEAN, rows, written
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -58,6 +59,24 @@ def test_a_path_works_as_typed_and_is_enough(name):
     assert trained(*shlex.split(result.tags["command"])[1:]).folder == result.folder
     with pytest.raises(PocketlineError, match=r"not here \(1\)\.csv: there is no such file"):
         trained("data.train=not here (1).csv")
+
+
+def test_names_and_notes_need_no_inner_quotes():
+    assert quoted("data.ignore=[Größe,0]") == "data.ignore=['Größe',0]"
+    assert quoted("data.label=price(EUR)") == "data.label='price(EUR)'"
+    assert quoted("tracking.note=first, with PA") == "tracking.note='first, with PA'"
+    written(CLEAN, "é.csv")
+    assert quoted("data.train=é.csv,é.csv") == "data.train='é.csv','é.csv'"
+    for kept in ("seed=range(1,", "seed=[1,", "model=pla,pocket", "data.train=${oc.env:A}/a"):
+        assert quoted(kept) == kept
+
+
+def test_a_constant_with_gaps_stays_a_constant():
+    form = lambda dose: lambda i: f"{i % 2}.{i},{dose if i % 5 else ''},{i % 2}"  # noqa: E731
+    written(rows("a,dose,y", form(0.1)))
+    written(rows("a,dose,y", form(900)), "test.csv")
+    result = trained("data.train=train.csv", "data.test=test.csv", "model=regression")
+    assert result.metrics["E_out"] == result.metrics["E_in"]
 
 
 def test_a_guess_is_said_before_a_failure_and_the_remedy_offers_the_classes(capsys):

@@ -18,7 +18,7 @@ from pipeline.config.job import Job
 from pipeline.engine.context import Context
 from pipeline.engine.runs import Run
 from pipeline.engine.sweep import State, Sweep
-from pipeline.errors import PocketlineError
+from pipeline.errors import PocketlineError, brief
 from pipeline.storage.workspace import Workspace
 from pipeline.tasks.evaluation import RECENT
 from pipeline.tracking.client import Client
@@ -133,10 +133,7 @@ def _results(results: list[Result]) -> None:
         say("Figures are medians over the seeds; seeds.csv has each seed's.")
     for result in shown:
         _remarks(result, few=len(results) <= 4)
-    for result in results:
-        if "selected" in result.tags:
-            key = result.record.held_out
-            say(f"{result.label}: {key} chose {result.tags['selected']}")
+    _choices([result for result in results if "selected" in result.tags])
     # A walk that converged gives the same at every larger budget, and the table shows that.
     same = [
         runs
@@ -147,6 +144,15 @@ def _results(results: list[Result]) -> None:
         names = " and ".join(result.label for result in same[0][:3])
         more = f", as did {len(same) - 1} more sets of runs" * (len(same) > 1)
         say(f"{names} gave the very same result{more}. Count them as one.")
+
+
+def _choices(results: list[Result]) -> None:
+    """A line for each choice, with the runs that made it."""
+    labels: dict[str, list[str]] = {}
+    for r in results:
+        labels.setdefault(f"{r.record.held_out} chose {r.tags['selected']}", []).append(r.label)
+    for choice, some in labels.items():
+        say(f"{brief(some, 3)}: {choice}")
 
 
 def _remarks(result: Result, few: bool) -> None:

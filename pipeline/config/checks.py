@@ -1,6 +1,5 @@
 """`pipeline.check_learner`: trying a learner for what Pocketline will rely on."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +14,6 @@ from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
 from pipeline.learners.rules import Rule
 
-Trial = Callable[[int, int], np.ndarray]
-"""What a learner makes of one set of points, with a budget and a seed."""
 SHORT, LONG = 40, 300
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.engine.runs import SUFFIX
 from pipeline.storage import folders
 from pipeline.storage.claims import claimed
 from pipeline.storage.folders import EXTRAS_MANIFEST, MANIFEST, SERVES
@@ -59,7 +60,7 @@ def clean(workspace: Workspace, dry_run: bool) -> Cleaned:
             before, busy = file.stat().st_size, {_short_fingerprint(path) for path in in_use}
             on_disk = {_short_fingerprint(folder): folder for folder in workspace.run().glob("*")}
             for run in purging.deleted_runs(store, file):
-                size, key = _size(list(run.artifacts.rglob("*"))), run.fingerprint[:12]
+                size, key = _size(list(run.artifacts.rglob("*"))), run.fingerprint[:SUFFIX]
                 if key in busy or not (dry_run or purging.purge(store, run)):
                     continue
                 if run.is_last and key in on_disk and _is_older(on_disk[key], run.when):
@@ -86,7 +87,7 @@ def _caches(workspace: Workspace) -> Iterator[Path]:
 
 
 def _short_fingerprint(run_folder: Path) -> str:
-    return run_folder.name.rpartition("-")[2]
+    return run_folder.name[-SUFFIX:]
 
 
 def _is_older(folder: Path, deletion: float) -> bool:

@@ -12,6 +12,8 @@ from pipeline.storage import digests
 from pipeline.storage.folders import slug
 
 Extras = dict[str, int | str]
+SUFFIX = 12
+"""So much of a run's fingerprint ends its folder's name."""
 _ONLY_IF_SET = ("deskew", "augment", "pair", "epochs")
 
 
@@ -43,7 +45,7 @@ class Run:
 
     @property
     def folder_name(self) -> str:
-        return f"{slug(self.name)}-{self.fingerprint[:12]}"
+        return f"{slug(self.name)}-{self.fingerprint[:SUFFIX]}"
 
     @cached_property
     def grid(self) -> dict[str, list[object]]:

@@ -108,7 +108,8 @@ def _baked_in(value: object, plain: dict[FunctionType, None], names: tuple = ())
         read += value.__defaults__ or ()
         read += [c for code in codes for c in code.co_consts if not isinstance(c, CodeType)]
         shapes = [(code.co_code.hex(), code.co_varnames) for code in codes]
-        return [shapes, names, [_baked_in(each, plain, names) for each in read]]
+        # Loading a cached loop imports the module of each function in it.
+        return [value.__module__, shapes, names, [_baked_in(each, plain, names) for each in read]]
     if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _LIBRARIES:
         inside = [(name, vars(value)[name]) for name in names if name in vars(value)]
         return [_baked_in(v, plain, tuple(n for n in names if n != k)) for k, v in inside]

@@ -16,12 +16,17 @@ TILE = 64
 """Points of the plane are stored in tiles of shape (PLANE, TILE), filled up with NaN."""
 NARROW = 16
 """Up to this width, no sum is faster than the plain one."""
-BLOCK = 512
+CACHED = 512
 """So many short rows fit in a core's first cache."""
 SPAN = 128
 ROUNDING = 1.1 * 2.0**-24
 """The most that an operation in single precision is off by, and a little for the terms ignored."""
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+Block = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""X, the rows of it that are some points, and their y."""
+Used = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""X, the rows of it that a walk has used, and their lengths."""
+Updates = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""For each w ← keep·w + amount·x in turn: which row x is, the amount and the keep."""
 
 
 @njit(inline="always")
@@ -168,7 +173,7 @@ def sure(cosines: np.ndarray, doubt: np.float32) -> tuple[np.int32, np.int32]:
 
 
 @njit(cache=True, forceinline=True, _nrt=False)
-def count_one(cosines: np.ndarray, doubt: np.float32, w: np.ndarray, rows: Rows) -> int:
+def count_one(cosines: np.ndarray, doubt: np.float32, w: np.ndarray, rows: Block) -> int:
     """The mistakes of w, given its cosine with each y·x, to within `doubt`."""
     (X, members, y), (wrong, unsure), first = rows, sure(cosines, doubt), 0
     while unsure:
@@ -183,7 +188,7 @@ def count_one(cosines: np.ndarray, doubt: np.float32, w: np.ndarray, rows: Rows)
 
 
 @njit(cache=True, nogil=True)
-def count_each(cosines: np.ndarray, W: np.ndarray, rows: Rows) -> np.ndarray:
+def count_each(cosines: np.ndarray, W: np.ndarray, rows: Block) -> np.ndarray:
     counts, doubt = np.empty(len(W), np.int32), np.float32((W.shape[1] + 4) * ROUNDING)
     for k in range(len(W)):
         counts[k] = count_one(cosines[k], doubt, W[k], rows)
@@ -192,13 +197,13 @@ def count_each(cosines: np.ndarray, W: np.ndarray, rows: Rows) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def count_short(
-    unit: np.ndarray, width: tuple, directions: np.ndarray, W: np.ndarray, rows: Rows
+    unit: np.ndarray, width: tuple, directions: np.ndarray, W: np.ndarray, rows: Block
 ) -> np.ndarray:
     """`count_each`, making its own cosines. Numba knows a tuple's length, and unrolls by it."""
     counts, doubt = np.zeros(len(W), np.int32), np.float32((len(width) + 4) * ROUNDING)
-    columns, cosines = np.zeros((len(width), BLOCK), np.float32), np.empty(BLOCK, np.float32)
-    for first in range(0, len(directions), BLOCK):
-        n, block = min(BLOCK, len(directions) - first), (rows[0], rows[1][first:], rows[2][first:])
+    columns, cosines = np.zeros((len(width), CACHED), np.float32), np.empty(CACHED, np.float32)
+    for first in range(0, len(directions), CACHED):
+        n, block = min(CACHED, len(directions) - first), (rows[0], rows[1][first:], rows[2][first:])
         for i in range(n):
             for j in range(len(width)):
                 columns[j, i] = directions[first + i, j]
@@ -210,7 +215,7 @@ def count_short(
 
 @njit(cache=True, nogil=True)
 def count_along(
-    cosines: np.ndarray, W: np.ndarray, used: Rows, updates: Rows, rows: Rows
+    cosines: np.ndarray, W: np.ndarray, used: Used, updates: Updates, rows: Block
 ) -> np.ndarray:
     """The mistakes before each update. `cosines` has a row for each row `used`, then each of W.
 

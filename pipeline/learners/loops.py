@@ -88,9 +88,10 @@ def find_mistake(
 ) -> tuple[np.uint64, int]:  # fmt: skip
     """A random one, or -1. Drawing until one comes beats a scan, unless they are very rare."""
     directions, unit = sieve
-    scale = 1 / length(w) if len(directions) else 0.0
-    for j in range(len(w) * bool(len(directions))):
-        unit[j] = scale * w[j]
+    if len(directions):
+        scale = 1 / length(w)
+        for j in range(len(w)):
+            unit[j] = scale * w[j]
     for _ in range(len(scratch)):
         state, i = _draw(state, len(scratch))
         if len(directions) and surely_right(unit, directions, i):

@@ -9,13 +9,13 @@ from collections.abc import Callable
 import numpy as np
 
 from pipeline.learners import kernels
-from pipeline.learners.kernels import Rows
+from pipeline.learners.kernels import Block, Updates
 from pipeline.learners.points import Points
 from pipeline.storage.parallel import cores, parallel_map
 
 SHORT = 12
 """Up to this width, a loop that is compiled for the width beats a matrix product."""
-Count = Callable[[np.ndarray, Rows, np.ndarray], np.ndarray]
+Count = Callable[[np.ndarray, Block, np.ndarray], np.ndarray]
 """The mistakes in a block, from its directions, its rows, and memory to use as it likes."""
 
 
@@ -23,10 +23,10 @@ def mistakes(points: Points, W: np.ndarray) -> np.ndarray:
     """For each row w of W, the number of points with y·(w·x) ≤ 0."""
     unit = _unit(W)
 
-    def short(block: np.ndarray, rows: Rows, memory: np.ndarray) -> np.ndarray:
+    def short(block: np.ndarray, rows: Block, memory: np.ndarray) -> np.ndarray:
         return kernels.count_short(unit, (0,) * points.width, block, W, rows)
 
-    def long(block: np.ndarray, rows: Rows, memory: np.ndarray) -> np.ndarray:
+    def long(block: np.ndarray, rows: Block, memory: np.ndarray) -> np.ndarray:
         return kernels.count_each(_product(unit, block, memory), W, rows)
 
     if points.width <= SHORT:
@@ -40,7 +40,7 @@ def follows_updates(points: Points, used: np.ndarray) -> bool:
     return is_long and int(np.count_nonzero(np.bincount(used))) < 0.8 * len(used)
 
 
-def mistakes_along(points: Points, W: np.ndarray, X: np.ndarray, updates: Rows) -> np.ndarray:
+def mistakes_along(points: Points, W: np.ndarray, X: np.ndarray, updates: Updates) -> np.ndarray:
     """The same before each update w ← keep·w + amount·X[row]. W has every SPAN-th weights.
 
     An update with x adds a multiple of x·xₙ to point n's signal. A long walk uses the same rows
@@ -51,7 +51,7 @@ def mistakes_along(points: Points, W: np.ndarray, X: np.ndarray, updates: Rows) 
     unit, lengths = kernels.directions(X, used, np.ones(len(used)))
     unit = np.vstack([unit, _unit(W)])
 
-    def count(block: np.ndarray, rows: Rows, memory: np.ndarray) -> np.ndarray:
+    def count(block: np.ndarray, rows: Block, memory: np.ndarray) -> np.ndarray:
         cosines = _product(unit, block, memory)
         return kernels.count_along(cosines, W, (X, used, lengths), (which, amounts, keeps), rows)
 

@@ -75,11 +75,11 @@ def _remarks(board: Leaderboard) -> list[str]:
     trivial = [s for s in standings if s.trivial]
     for s in trivial[: 4 * (len(trivial) <= 4)]:
         where = f" on {_some(list(s.trivial))}" if s.trivial[0] != "all" else ""
-        remarks.append(f"{s.setup.label} does no better than the commonest class{where}.")
+        remarks.append(f"{s.setup.label} is not shown to beat the commonest class{where}.")
     if len(trivial) > 4:
         pairs = [pair for pair, _ in Counter(p for s in trivial for p in s.trivial).most_common()]
         remarks.append(
-            f"{len(trivial)} rows do no better than the commonest class on one or more of "
+            f"{len(trivial)} rows are not shown to beat the commonest class on one or more of "
             f"{_some(pairs)}; `compare --format csv` has each row's."
         )
     if tests := sum(s.test is not None for s in standings):

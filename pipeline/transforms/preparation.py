@@ -27,11 +27,11 @@ class Preparation:
         scaling = {}
         if gaps:
             known = ~np.isnan(X)
-            scaling["fill"] = X.sum(axis=0, where=known) / known.sum(axis=0).clip(1)
+            scaling["fill"] = _within(X, X.sum(axis=0, where=known) / known.sum(axis=0).clip(1))
             X = _filled(X, scaling)
         if standardize:
             varies = np.ptp(X, axis=0) > 0
-            scaling["mean"] = X.mean(axis=0, dtype=float).astype(X.dtype)
+            scaling["mean"] = _within(X, X.mean(axis=0, dtype=float)).astype(X.dtype)
             scaling["scale"] = np.where(varies, X.std(axis=0, dtype=float), 1).astype(X.dtype)
             X = (X - scaling["mean"]) / scaling["scale"]
         return cls(scaling, transform.fit(X, labels, seed))
@@ -72,6 +72,11 @@ class Preparation:
             "The features are too large to multiply without overflow. "
             "Set standardize=true, or lower transform.degree."
         )
+
+
+def _within(X: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """A constant's mean may be off by a rounding, which a learner would take for a feature."""
+    return np.fmin(np.fmax(means, np.fmin.reduce(X)), np.fmax.reduce(X))
 
 
 def _filled(X: np.ndarray, scaling: Arrays) -> np.ndarray:

@@ -20,43 +20,42 @@ def load(
     *,
     train: Path,
     test: Path | None,
-    label: roles.Wanted | int | str | None,
+    label: roles.Wanted,
     target: labels.Target,
     header: bool | None,
     decimal: Mark,
-    ignore: roles.Wanted,
-    categorical: roles.Wanted,
+    ignore: list[int | str],
+    categorical: list[int | str],
     image: bool,
     test_fraction: Annotated[float, Gt(0), Lt(1)],
     seed: Annotated[int, Ge(0)],
     separator: Literal["auto", "comma", "semicolon", "tab", "space", "bar", "colon"] = "auto",
     missing: labels.Missing = "fill",
-    keep: roles.Wanted | None = None,
+    keep: list[int | str] | None = None,
 ) -> Dataset:
     with deciding() as notes:
         expected = Expected(header, _SEPARATORS.get(separator), decimal, image)
         table = formats.read(train, expected, notes)
-        for j in roles.find(table, categorical, "categorical"):
-            table.columns[j] = replace(table.columns[j], nominal=True)
-        block, rivals, inputs = roles.assign(table, label, ignore, keep, notes)
+        coded, kept = roles.find(table, categorical, "categorical"), roles.find(table, keep, "keep")
+        for j in {*coded, *kept}:
+            table.columns[j] = replace(table.columns[j], nominal=j in coded, kept=j in kept)
+        block, rivals, inputs = roles.assign(table, label, ignore, notes)
         names = [column.name for column in block]
         answers = labels.joined(block, names, target == "classes")
-        rows = labels.usable_rows(answers, inputs, missing, notes)
+        rows = labels.usable(answers, inputs, missing, notes)
         classes = labels.classes_of(answers, rows, target, notes)
         y = labels.targets(answers, rows, classes, answers.unit)
 
         held = np.zeros(len(y), bool) if test else hold_out(y, test_fraction, seed)
         order, n = held.argsort(kind="stable"), int((~held).sum())
         rows, y = rows[order], y[order]  # so both parts are slices of one matrix
-        inputs = roles.learnable(table, inputs, rows[:n], y[:n], keep, notes)
+        inputs = roles.fair(inputs, rows[:n], y[:n], notes)
         units = {column.name: column.unit for column in (*inputs, answers) if column.unit}
         reading = Reading(names=table.names, labels=names, rivals=rivals, units=units)
         if table.separator:
             reading |= {"separator": table.separator, "decimal": table.columns[0].decimal}
-        categories = encoding.categories_of(inputs, rows[:n], notes)
-        schema = Schema(
-            classes, [c.name for c in inputs], answers.name, categories, reading=reading
-        )
+        used, categories = [c.name for c in inputs], encoding.categories_of(inputs, rows[:n], notes)
+        schema = Schema(classes, used, answers.name, categories, reading=reading)
         X = encoding.matrix(inputs, schema, notes, rows)
         schema = of_images(schema, X[:n], notes) if image else schema
 
@@ -65,7 +64,7 @@ def load(
             table = formats.read(test, replace(expected, names=wanted, before=reading), notes)
             found = encoding.locate(table, schema, wanted)
             answers = labels.joined(found[: len(names)], names, target == "classes")
-            rows = labels.usable_rows(answers, inputs := found[len(names) :], missing, notes)
+            rows = labels.usable(answers, inputs := found[len(names) :], missing, notes)
             y_test = labels.targets(answers, rows, classes, units.get(schema.label, ""))
             tested = Rows(encoding.matrix(inputs, schema, notes, rows), y_test)
         elif held.any():
@@ -80,4 +79,6 @@ def load(
 def read_inputs(path: Path, schema: Schema, notes: list[str], decimal: Mark = "auto") -> np.ndarray:
     """The rows of a file to predict on, read and encoded as in training."""
     expected = Expected(None, None, decimal, bool(schema.side), schema.columns, schema.reading)
-    return encoding.encode(formats.read(path, expected, []), schema, notes)
+    table = formats.read(path, expected, said := [])
+    notes += [note.partition(": ")[2] for note in said if "(data." not in note]  # those are options
+    return encoding.encode(table, schema, notes)

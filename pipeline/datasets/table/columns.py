@@ -1,11 +1,9 @@
 """A table in memory, and what a column's cells are: numbers, words or gaps."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from statistics import mode
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +11,13 @@ import pyarrow.compute as pc
 
 from pipeline.datasets.dataset import Mark
 from pipeline.datasets.table import numbers
-from pipeline.datasets.table.words import GAPS, fold, lookup, shortest, tidy, vocabulary
+from pipeline.datasets.table.words import GAPS, lookup, shortest, tidy, vocabulary
 from pipeline.errors import PocketlineError, brief
 from pipeline.storage.parallel import cached_property
 
 UNSEEN, GAP = -1, -2
-_NO_NUMBER = pa.array([*GAPS, "-", "--", "–", "—", ".", "none", "unknown", "missing"])
+_NO_NUMBER = pa.array([*GAPS, "-", "--", "–", "—", ".", "unknown", "missing"])
+_NO_WORD = [*GAPS, *map(str.upper, GAPS), "NaN"]  # but Na is sodium
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +25,16 @@ class Column:
     name: str
     cells: pa.Array
     """Text, or floats if the file has types."""
-    place: Callable[[int], str]
-    """The file, and the line of a row."""
+    source: str
     decimal: Mark = "point"
     nominal: bool = False
     """It is declared to hold categories, so neither 1 nor NA means anything else in it."""
+    kept: bool = False
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
 
     def fault(self, row: int, problem: str) -> PocketlineError:
-        text = str(self.cells[row]).strip()[:60]
-        return PocketlineError(f"{self.place(row)}, column {self.name!r}: {text!r} {problem}")
+        text, place = str(self.cells[row]).strip()[:60], f"{self.source}, {self.place(row)}"
+        return PocketlineError(f"{place}, column {self.name!r}: {text!r} {problem}")
 
     @cached_property
     def plain(self) -> np.ndarray | None:
@@ -67,10 +67,7 @@ class Column:
     @cached_property
     def unit(self) -> str:
         """The currency sign beside any of its numbers, or else the unit after most."""
-        texts = self.sample if self.plain is None else []
-        found = [match for text in texts if (match := numbers.LIKE_ONE.fullmatch(text))]
-        sign = re.search(numbers.CURRENCY, " ".join(texts)) if found else None
-        return sign[0] if sign else mode([match[3].strip() for match in found] or [""])
+        return "" if self.plain is not None else numbers.unit_of(self.sample)
 
     @cached_property
     def gaps(self) -> np.ndarray:
@@ -79,14 +76,24 @@ class Column:
         return self.positions([*GAPS[1:]] if self.nominal else []) == GAP
 
     @cached_property
+    def bits(self) -> np.ndarray | None:
+        """If it holds nothing but 0 and 1, or False and True."""
+        x = (
+            self.positions(["false", "true"])
+            if self.plain is None and self.variety < 3
+            else self.plain
+        )
+        return x if x is not None and ((x == 0) | (x == 1)).all() else None
+
+    @cached_property
     def variety(self) -> int:
         """How many different cells it has, counted before any work on their spellings."""
         return len(self._coded.dictionary)
 
     def numbers(self, unit: str, remedy: str) -> np.ndarray:
         """With NaN for each gap. Any other cell that is no number in that `unit` is refused."""
-        unit = unit or self.unit * bool(re.fullmatch(numbers.CURRENCY, self.unit))
-        if self.plain is not None and (not unit or re.fullmatch(numbers.CURRENCY, unit)):
+        unit = self.unit if not unit and numbers.is_optional(self.unit) else unit
+        if self.plain is not None and numbers.is_optional(unit):
             values, bad = self.plain, np.isinf(self.plain)
         else:
             values = numbers.read(_trimmed(self.cells), self.decimal, unit)
@@ -116,7 +123,7 @@ class Column:
     def positions(self, values: list[str]) -> np.ndarray:
         """Where each cell is among `values`. If it is not: GAP, or else UNSEEN."""
         found = lookup(self._texts, values)
-        found[(found == UNSEEN) & np.isin([*map(fold, self._texts)], GAPS)] = GAP
+        found[(found == UNSEEN) & np.isin(self._texts, _NO_WORD)] = GAP
         return found[self.codes]
 
     @property
@@ -149,7 +156,9 @@ class Column:
 def _trimmed(cells: pa.Array) -> pa.Array:
     """With null for whatever stands for no number."""
     cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), _NO_NUMBER), None, cells)
+    return pc.if_else(
+        pc.is_in(pc.ascii_lower(pc.replace_substring(cells, "None", "")), _NO_NUMBER), None, cells
+    )
 
 
 @dataclass(frozen=True)

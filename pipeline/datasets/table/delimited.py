@@ -19,7 +19,7 @@ from pipeline.errors import PocketlineError
 from pipeline.storage.parallel import parallel_map
 
 MAX_COLUMNS = 100_000
-_TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt):?\s*$"
+_TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt\w*|average|mittelwert):?\s*$"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
     top = list(islice(filter(str.strip, layout.lines(text)), layout.HEAD))
     if any(max(map(line.count, ",;\t|")) > MAX_COLUMNS or len(line) > 2**22 for line in top):
         raise PocketlineError(f"{path} has over {MAX_COLUMNS:,} columns. Put each row on a line.")
-    sep = expected.separator or layout.separator(top, expected.before.get("separator", ""))
+    sep = expected.separator or layout.separator(top, expected.before)
     text = layout.evened(text, sep)
     names, line = layout.names(path, text, sep, expected.header, expected.names, notes)
     table = _parsed(path, text, sep, len(names), line)
@@ -49,6 +49,10 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
     empty = pa.scalar(True)
     if all(pc.any(empty := pc.and_(empty, _blank(cells))).as_py() for cells in table.columns):
         table = table.filter(pc.invert(empty))
+    again = pc.and_(pc.equal(table[0], names[0]), pc.equal(table[-1], names[-1]))
+    if names[-1] and pc.any(again).as_py():
+        fault = next(n for n, cells in layout.records(text, sep, line) if cells[-1] == names[-1])
+        raise PocketlineError(f"{path}, line {fault}: the header stands again. Delete that row.")
     if any(
         pc.index(pc.match_substring_regex(c, _TOTAL), True).as_py() == len(c) - 1
         for c in table.columns[:2]
@@ -64,14 +68,14 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
         )
 
     def place(row: int) -> str:
-        return f"{path}, line {next(islice(layout.records(text, sep, line), row, None))[0]}"
+        return f"line {next(islice(layout.records(text, sep, line), row, None))[0]}"
 
     header, columns = any(names), list[Column]()
     for name, some in zip(names, cells, strict=True):
         if name or some[0].as_py().strip() or not pc.all(_blank(some)).as_py():
             unnamed = f"Unnamed: {len(columns)}" if header else f"column{len(columns)}"  # as pandas
             unnamed += ".1" * (header and unnamed in names)
-            columns.append(Column(tidy(name) or unnamed, some, place, decimal))
+            columns.append(Column(tidy(name) or unnamed, some, str(path), decimal, place=place))
     # Arrow lets go of the GIL as it reads numbers, so every core can help.
     parallel_map(lambda some: [column.plain for column in some], [columns[k::8] for k in range(8)])
     return Table(str(path), columns, header, sep)

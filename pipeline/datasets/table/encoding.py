@@ -47,12 +47,11 @@ def matrix(columns: list[Column], schema: Schema, notes: list[str], rows: np.nda
             numeric[k] = column.numbers(units.get(name, ""), remedy)
         k += len(values or [name])
 
-    def fill(some: list[int]) -> None:
-        X[:, some] = np.array([numeric[k][rows] for k in some]).T
+    def fill(some: np.ndarray) -> None:
+        X[:, some] = np.array([numeric[k][rows] for k in some]).reshape(-1, n).T
 
     # Columns turn into rows a few at a time, as a line of the cache holds a few.
-    places = [*numeric]
-    parallel_map(fill, [places[k : k + 32] for k in range(0, len(places), 32)])
+    parallel_map(fill, np.array_split(np.fromiter(numeric, int), len(numeric) // 32 + 1))
     return X
 
 

@@ -7,7 +7,7 @@ import lzma
 import math
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -63,14 +63,10 @@ def from_frame(frame: pd.DataFrame, source: str = "The input") -> Table:
             cells = pa.array(series.to_numpy(float, na_value=np.nan))
         else:
             cells = pa.array(series.astype("string").fillna("").to_numpy(object), pa.string())
-        return Column(str(name), cells, _rows(source), nominal=series.dtype == "category")
+        return Column(str(name), cells, source, nominal=series.dtype == "category")
 
     is_named = list(frame.columns) != list(range(frame.shape[1]))
     return Table(source, [column(*item) for item in frame.items()], is_named)
-
-
-def _rows(source: Path | str) -> Callable[[int], str]:
-    return lambda row: f"{source}, row {row + 1}"
 
 
 @contextmanager
@@ -87,9 +83,7 @@ def _unpacked(path: Path) -> bytes:
     """The first bytes decide, since browsers unpack downloads and keep their names."""
     with _as(path, "an archive", "Copy or compress it again."), path.open("rb") as file:
         start, data, size = file.peek(8), io.BytesIO(), 0
-        stream = next(
-            (m.open(file) for magic, m in _PACKED.items() if re.match(magic, start)), file
-        )
+        stream = next((m.open(file) for key, m in _PACKED.items() if re.match(key, start)), file)
         if start.startswith(b"PK\3\4"):
             archive = zipfile.ZipFile(file)
             size = sum(member.file_size for member in archive.infolist())
@@ -116,9 +110,7 @@ def _sheet(path: Path, data: bytes, notes: list[str]) -> str:
     if len(sheets) > 1:
         notes.append(f"{path.name}: read {name!r}, the largest of its {len(sheets)} sheets.")
     # An exponent leaves no doubt that 1.234 is a fraction.
-    cells = sheets[name].map(
-        lambda v: np.format_float_scientific(v) if type(v) is float else str(v)
-    )
+    cells = sheets[name].map(lambda v: f"{v:.16e}" if isinstance(v, float) else str(v))
     return cells.to_csv(header=False, index=False, lineterminator="\n")
 
 
@@ -149,5 +141,5 @@ def _libsvm(path: Path, text: str, expected: Expected) -> Table:
     require(16 * len(y) * end, f"{path}, with all its zeros,", "Use fewer rows or features.")
     X.resize(len(y), end)
     cells = {f"feature{k}": x for k, x in enumerate(X.T.toarray(order="C")) if k >= first}
-    columns = [Column(name, pa.array(x), _rows(path)) for name, x in ({"label": y} | cells).items()]
+    columns = [Column(name, pa.array(x), str(path)) for name, x in ({"label": y} | cells).items()]
     return Table(str(path), columns, header=True)

@@ -20,24 +20,19 @@ def joined(block: list[Column], names: list[str], literal: bool) -> Column:
     """The label as one column. A one-hot block's classes are its columns' `names`."""
     if len(block) == 1:
         return replace(block[0], nominal=True) if literal else block[0]
-    ones = np.array([column.numbers("", "correct data.label") for column in block])
-    if (bad := (np.abs(ones).sum(axis=0) != 1) | (ones.max(axis=0) != 1)).any():
-        raise block[0].fault(
-            int(bad.argmax()), f"starts no one-hot row of {brief(names)}. Mend it."
-        )
-    return Column(
-        " | ".join(names), pa.array(names).take(ones.argmax(axis=0)), block[0].place, nominal=True
-    )
+    ones = np.array([c.numbers("", _REMEDY) if c.bits is None else c.bits for c in block])
+    if len(bad := np.flatnonzero((np.abs(ones).sum(axis=0) != 1) | (ones.max(axis=0) != 1))):
+        raise block[0].fault(bad[0], f"starts no one-hot row of {brief(names)}. Mend it.")
+    cells = pa.array(names).take(ones.argmax(axis=0))
+    return Column(" | ".join(names), cells, block[0].source, nominal=True)
 
 
-def usable_rows(
-    label: Column, inputs: list[Column], missing: Missing, notes: list[str]
-) -> np.ndarray:
-    """Those that have a label and, unless gaps are to be filled, every input."""
+def usable(label: Column, inputs: list[Column], missing: Missing, notes: list[str]) -> np.ndarray:
+    """The rows that have a label and, unless gaps are to be filled, every input."""
     lacking = [c for c in (label, *(inputs if missing != "fill" else ())) if c.gaps.any()]
     if lacking and missing == "stop":
-        row = int(lacking[0].gaps.argmax())
-        raise lacking[0].fault(row, "is a gap. Fill it in, or set data.missing=fill.")
+        first = lacking[0]
+        raise first.fault(int(first.gaps.argmax()), "is a gap. Fill it, or set data.missing=fill.")
     rows = np.flatnonzero(~np.any([label.gaps, *(column.gaps for column in lacking)], axis=0))
     if lacking:
         counts = brief([f"{c.gaps.sum():,} in {c.name!r}" for c in lacking], 20)
@@ -58,9 +53,7 @@ def classes_of(label: Column, rows: np.ndarray, target: Target, notes: list[str]
             return []
     if label.variety > 10 * MAX_CLASSES or len(classes := label.values(rows, notes)) > MAX_CLASSES:
         remedy = "Set data.label to the column of classes, or data.target=real."
-        raise label.fault(
-            rows[0], f"is one of more than {MAX_CLASSES} classes, the limit. {remedy}"
-        )
+        raise label.fault(rows[0], f"is one of more than {MAX_CLASSES} classes. {remedy}")
     if len(classes) < 2:
         raise label.fault(rows[0], "is the only class. Add rows of another, or set data.label.")
     notes.append(f"{label.name!r} holds {len(classes)} classes: {brief(classes)} (data.target).")

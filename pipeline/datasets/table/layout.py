@@ -7,12 +7,13 @@ from itertools import islice
 from pathlib import Path
 from statistics import multimode
 
+from pipeline.datasets.dataset import Reading
 from pipeline.datasets.table.numbers import LIKE_ONE
 from pipeline.datasets.table.words import GAPS, LABEL_NAMES, PLAIN, fold_name
 from pipeline.errors import PocketlineError
 
 HEAD = 50
-_SPACED = r"\s*((-?\d+,\d+|[^,\s]+)(\s+|$)){2,}+"
+_CELL = r"\s*(?>(-?\d+,\d+|[^,\s]+)(\s+|$))"
 Record = tuple[int, list[str]]
 """A row's first line, counted from 1, and its cells."""
 
@@ -36,14 +37,15 @@ def records(text: str, sep: str, first: int = 1, strict: Path | None = None) -> 
             raise PocketlineError(f"{strict}, line {start}: a quote is open. {remedy}") from error
 
 
-def separator(top: list[str], before: str) -> str:
+def separator(top: list[str], before: Reading) -> str:
     """The one that cuts the most rows into equally many cells; " " is any run of white space."""
     votes, lower = {" ": 0}, top[len(top) // 2 :]
-    for sep in [sep for sep in "\t;,|" + before.strip() if sep in "".join(lower)]:
+    for sep in filter("".join(lower).__contains__, "\t;,|" + before.get("separator", "").strip()):
         widths = [len(cells) for _, cells in records("".join(top), sep) if any(cells[1:])]
         votes[sep] = widths.count(max(multimode(widths))) if 3 * len(widths) > len(top) else 0
     # Spaces part the cells of "1,5 2,5 yes" and of "0.6 0.2<tab>yes", though not of "1 234".
-    if "," in votes and all(re.fullmatch(_SPACED, row) for row in lower):
+    cells = _CELL + ("+" if before.get("decimal") == "comma" else "{2,}")
+    if "," in votes and all(re.fullmatch(cells, row) for row in lower):
         votes[","] = 0
     spaced = (re.search(r"(^|\t) *-?[\d.]+ +(?!\d{3}\b)-?[\d.]+\s", row) for row in lower)
     if votes.get("\t") and len({len(row.split()) for row in lower}) == 1 and any(spaced):
@@ -88,7 +90,9 @@ def names(
         row = [*row, *[""] * width][:width]
     # R's write.table gives no name to its row names, which are distinct and never fractions.
     firsts = {cells[0] for cells in below if not re.fullmatch(r"-?\d*[.,]\d+", cells[0])}
-    return [""] * (len(row) == width - 1 and len(firsts) == len(below)) + row, head[start + 1][0]
+    if len(row) == width - 1 and len(firsts) == len(below) and not (known and sep == ","):
+        row = ["", *row]
+    return row, head[start + 1][0]
 
 
 def _is_number(cell: str) -> bool:

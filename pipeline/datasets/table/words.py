@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-GAPS = ("", "na", "n/a", "nan", "null", "<na>", "?", "#n/a", "#div/0!", "#value!", "#ref!")
+_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#nv", "#wert!", "#zahl!")
+GAPS = ("", "na", "n/a", "nan", "null", "<na>", "?", *_ERRORS)
 LABEL_NAMES = ("label", "class", "target", "digit")
 PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
