@@ -9,7 +9,7 @@ run: setup
 	$(BIN)/python -m pipeline.commands.quickstart
 
 test: setup
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: setup
 	$(BIN)/python -m ruff check .

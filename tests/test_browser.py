@@ -13,6 +13,8 @@ from pipeline import run
 from pipeline.commands.main import dispatch
 from tests.project import REPO, SLOW, SMALL, free_port, kill_tree, need, wait_for
 
+pytestmark = pytest.mark.full
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 

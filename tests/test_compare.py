@@ -133,6 +133,7 @@ def test_runs_and_curves_come_as_frames_with_the_users_tags(project):
     assert len(load_curves(frame)) == 4 * 31
 
 
+@pytest.mark.full
 def test_pla_does_not_beat_itself_on_other_seeds(project):
     def setup(seed):
         (result,) = run(

@@ -20,6 +20,7 @@ def blocks(page):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if any(b[0] == "sh" for b in blocks(p))], ids=lambda p: p.stem
 )
+@pytest.mark.full
 def test_every_command_runs(page, tmp_path, mirror, empty_store):
     clone = Project.clone(tmp_path / "clone", git=False, store=empty_store)
     for language, title, code in blocks(page):

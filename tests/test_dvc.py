@@ -10,6 +10,8 @@ import pytest
 
 from tests.project import QUICKSTART, Project, wait_for
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture
 def clone(tmp_path, empty_store):
@@ -87,7 +89,6 @@ def test_experiments_reach_the_real_store_and_do_not_linger(clone):
     assert clone.sh("git", "status", "--porcelain") == ""
 
 
-@pytest.mark.full
 def test_a_queue_of_experiments(clone):
     clone.sh(
         "dvc",
@@ -156,7 +157,6 @@ def test_only_the_quick_start_falls_back_and_never_on_a_wrong_checksum(tmp_path,
     assert "SHA-256" in archive.sh(*QUICKSTART, env=env, fails=True)
 
 
-@pytest.mark.full
 def test_a_whole_study_goes_through_a_remote_and_trains_nothing_in_another_clone(clone, tmp_path):
     clone.write(
         "conf/experiment/study.yaml",

@@ -12,6 +12,8 @@ import pytest
 from pipeline.commands.quickstart import emptied_by_dvc
 from tests.project import QUICKSTART, REPO, Project, kill_tree, need, wait_for
 
+pytestmark = pytest.mark.full
+
 GRID = ["data=digits", "pair=[4v9,3v8,2v5,1v8]", "seed=[0,1,2]", "iterations=200"]
 
 
@@ -34,7 +36,6 @@ def test_the_same_command_completes_an_interrupted_sweep(project, number):
     project.assert_complete(24, points=201)
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("interface", ["command", "dvc"])
 def test_sigkill_at_twenty_seeded_moments(tmp_path, interface):
     project = Project.clone(tmp_path / "clone")

@@ -134,6 +134,7 @@ def test_an_edit_repeats_its_own_runs_and_the_newest_is_shown(study):
     assert run(*command, "force=true")[0].metrics == second[0].metrics
 
 
+@pytest.mark.full
 def test_an_edit_to_pocketline_itself_asks_for_a_restart_and_pictures_train_nothing(
     tmp_path, empty_store
 ):
@@ -328,6 +329,7 @@ def test_verify_says_what_differs_and_changes_nothing(study, capsys):
     assert "could run code" in capsys.readouterr().out
 
 
+@pytest.mark.full
 def test_no_result_depends_on_the_number_of_cores(project, mirror):
     def files(cores):
         command = (
@@ -354,6 +356,7 @@ def test_debug_shows_the_traceback(study):
     assert "Traceback" in study.start(*command, env={"POCKETLINE_DEBUG": "1"}).communicate()[0]
 
 
+@pytest.mark.full
 def test_a_constant_in_a_package_and_a_file_among_the_options_count(project):
     project.write("conf/model/wide.yaml", "wide:\n  _target_: wide.wide\n")
     project.write(

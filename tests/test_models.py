@@ -100,6 +100,7 @@ def test_an_image_model_loads_in_another_process_from_its_own_code(project):
     assert not list(project.root.glob("mlruns/**/*.pkl"))
 
 
+@pytest.mark.full
 def test_a_table_model_answers_under_mlflow_serve(project):
     frame = pd.read_csv(REPO / "examples/synthetic_credit_approval.csv")
     frame[:300].to_csv(project.root / "train.csv", index=False)

@@ -76,6 +76,7 @@ def pair_rows(split):
     return rows[np.isin(rows.y, [4, 9])]
 
 
+@pytest.mark.full
 def test_own_parts_work_through_a_preset_predict_and_a_logged_model(study, tmp_path_factory):
     assert "relax" in (usage := study.pocketline("--help")) and "mine" in usage
     (result,) = run(*SMALL, "experiment=mine", "+metrics.f1=ours.f1", "tracking.log_model=true")
@@ -102,6 +103,7 @@ def test_own_parts_work_through_a_preset_predict_and_a_logged_model(study, tmp_p
     assert (listed.source_run_id, str(listed.status)) == (logged.info.run_id, "READY")
 
 
+@pytest.mark.full
 def test_a_rules_compiled_form_is_cached_and_never_stale(study):
     command = [
         "evaluate",
@@ -233,6 +235,7 @@ def test_init_overwrites_nothing_and_its_study_runs(project, capsys):
     assert [r.name for r in run(*SMALL, until="evaluate")] == ["4v9 pocket", "4v9 relax"]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_estimators_keep_one_copy_of_a_data_frame():
     rows = digits.load(None).train
     fitted = Perceptron(iterations=5).fit(pd.DataFrame(rows.X), rows.y)

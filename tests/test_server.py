@@ -43,6 +43,7 @@ def server(project, empty_store, tmp_path):
     return Server(project, shutil.copytree(empty_store, tmp_path / "remote"))
 
 
+@pytest.mark.full
 def test_bulk_history_equals_log_batch_and_survives_a_lost_server(project, server, tmp_path):
     settings = ["data=digits", "pair=4v9", "iterations=1500", "repeats=2"]
     run(*settings)

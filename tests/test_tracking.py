@@ -2,11 +2,13 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 
 from pipeline import PocketlineError, run
+from pipeline.learners import scoring
 from pipeline.storage import folders
 from pipeline.storage.tables import read_numbers
 from pipeline.storage.workspace import Workspace
@@ -91,6 +93,7 @@ def test_a_store_from_another_mlflow_is_left_untouched(project):
     assert database.read_bytes() == before
 
 
+@pytest.mark.full
 def test_a_copied_project_keeps_its_plots_and_leaves_the_original_alone(tmp_path, monkeypatch):
     old, new = Project(tmp_path / "où est 50% #1?"), Project(tmp_path / "copy é")
     old.root.mkdir()
@@ -112,6 +115,7 @@ def test_searches_go_past_one_page(project, monkeypatch):
     assert len(project.runs()) == 6
 
 
+@pytest.mark.full
 def test_four_processes_start_at_once_on_no_store(tmp_path):
     project = Project(tmp_path)
     processes = [project.start("pocketline", *SMALL, f"seed=[0,{k + 1}]") for k in range(4)]
@@ -219,7 +223,8 @@ def test_names_colours_and_filters_tell_runs_apart_and_views_do_not_pile_up(proj
 def test_the_e_in_that_a_running_run_shows_is_on_its_final_curve(project, settings, monkeypatch):
     monkeypatch.setattr("pipeline.engine.watching.LONG", 0)
     monkeypatch.setattr("pipeline.engine.watching.TICK", 0.01)
-    told = []
+    told, count = [], scoring.mistakes_along
+    monkeypatch.setattr(scoring, "mistakes_along", lambda *given: time.sleep(0.3) or count(*given))
     monkeypatch.setattr(
         "pipeline.tracking.client.Client.show", lambda self, news: told.extend(news)
     )

@@ -162,10 +162,13 @@ class Walk(History):
             return
         amounts = np.resize(self.steps, len(used)) * train.y[used]
         updates = train.members[used], amounts, np.resize(self.keeps, len(used))
-        for k, W in enumerate(self.replay(train, steps[: len(used) : kernels.SPAN], 1024)):
-            first = k * 1024 * kernels.SPAN
-            rows, amounts, keeps = (each[first : first + len(W) * kernels.SPAN] for each in updates)
-            yield scoring.mistakes_along(scored, W, train.pool, (rows, amounts, keeps))
+        end = 0
+        for block in self.replay(train, steps[: len(used) : kernels.SPAN], 1024):
+            # Whoever is watching soon learns how the walk began.
+            for W in [block] if end else np.split(block, [1]):
+                first, end = end, end + len(W) * kernels.SPAN
+                rows, amounts, keeps = (each[first:end] for each in updates)
+                yield scoring.mistakes_along(scored, W, train.pool, (rows, amounts, keeps))
         yield from super()._count(train, scored, steps[-1:])
 
     def _replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:

@@ -24,24 +24,27 @@ def fit(
 
 
 def apply(X: np.ndarray, arrays: dict[str, np.ndarray]) -> np.ndarray:
-    return _monomials(np.ascontiguousarray(X), arrays["factors"])
+    factors = arrays["factors"]
+    steps = np.diff(factors, axis=0)
+    goes_on = (steps[:, -1] == 1) & ~steps[:, :-1].any(axis=1)
+    return _products(np.ascontiguousarray(X), factors, np.flatnonzero(np.r_[1, ~goes_on, 1]))
 
 
 @njit(cache=True, nogil=True)
-def _monomials(X: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """Monomials that differ only in their last factor stand together, and share the others."""
+def _products(X: np.ndarray, factors: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """From one of the `starts` to the next, only the last factor changes, to the next column."""
     Z, x = np.empty((len(X), len(factors)), X.dtype), np.ones(X.shape[1] + 1, X.dtype)
     for i in range(len(X)):
         for j in range(X.shape[1]):
             x[j + 1] = X[i, j]
-        k = 0
-        while k < len(factors):
-            shared, last = x[0], factors[k, -1]
+        for run in range(len(starts) - 1):
+            k, shared = starts[run], x[0]
             for f in range(factors.shape[1] - 1):
                 shared *= x[factors[k, f]]
-            for j in range(np.uint64(len(x) - last)):
-                Z[i, np.uint64(k) + j] = shared * x[np.uint64(last) + j]
-            k += len(x) - last
+            # Unsigned places cannot count from the end, so the loop can be vectorised.
+            first, last = np.uint64(k), np.uint64(factors[k, -1])
+            for j in range(np.uint64(starts[run + 1] - k)):
+                Z[i, first + j] = shared * x[last + j]
     return Z
 
 

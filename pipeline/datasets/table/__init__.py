@@ -52,8 +52,7 @@ def load(
         inputs = roles.fair(inputs, rows[:n], y[:n], notes)
         units = {column.name: column.unit for column in (*inputs, answers) if column.unit}
         reading = Reading(names=table.names, labels=names, rivals=rivals, units=units)
-        if table.separator:
-            reading |= {"separator": table.separator, "decimal": table.columns[0].decimal}
+        reading |= {"separator": table.separator, "decimal": table.columns[0].decimal}
         used, categories = [c.name for c in inputs], encoding.categories_of(inputs, rows[:n], notes)
         schema = Schema(classes, used, answers.name, categories, reading=reading)
         X = encoding.matrix(inputs, schema, notes, rows)
@@ -79,6 +78,6 @@ def load(
 def read_inputs(path: Path, schema: Schema, notes: list[str], decimal: Mark = "auto") -> np.ndarray:
     """The rows of a file to predict on, read and encoded as in training."""
     expected = Expected(None, None, decimal, bool(schema.side), schema.columns, schema.reading)
-    table = formats.read(path, expected, said := [])
+    table = formats.read(path, expected, said := list[str]())
     notes += [note.partition(": ")[2] for note in said if "(data." not in note]  # those are options
     return encoding.encode(table, schema, notes)

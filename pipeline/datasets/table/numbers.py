@@ -79,7 +79,7 @@ def decimal_mark(columns: list[pa.Array], separator: str, before: Reading) -> Ma
         return shown[0] if len(shown) == 1 else "auto"
     # Where commas or spaces part the cells, 1.752 is a fraction, unless 850 stands beside it.
     doubts = (pc.match_substring_regex(cells, r"\d,\d|^\s*-?[1-9]\d*\s*$") for cells in marked)
-    usual = marked and separator in ", " and then != "comma"
+    usual = marked and separator in (",", " ") and then != "comma"
     return "point" if usual and not any(pc.any(each).as_py() for each in doubts) else "auto"
 
 
