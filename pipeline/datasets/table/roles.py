@@ -74,7 +74,7 @@ def fair(inputs: list[Column], rows: np.ndarray, y: np.ndarray, notes: list[str]
     marks = {c: y[x.argmax()] for c, x in flags.items() if ((y == y[x.argmax()]) == x).all()}
     block = marks if len({*marks.values()}) == len(classes) else {}
     reasons = {c: "the label in another form" if c in block or is_copy(c) else "" for c in inputs}
-    return _without(reasons, notes)
+    return inputs if all(reasons.values()) else _without(reasons, notes)  # y = 2x is a law
 
 
 def _without(reasons: dict[Column, str], notes: list[str]) -> list[Column]:
