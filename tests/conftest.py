@@ -56,3 +56,8 @@ def in_tmp_path(tmp_path, monkeypatch):
 def project(tmp_path, empty_store, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, store=empty_store)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, or one core would wait for it at the end."""
+    items.sort(key=lambda item: item.name != "test_sigkill_at_twenty_seeded_moments[dvc]")
