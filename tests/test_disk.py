@@ -19,6 +19,7 @@ from pipeline.engine import data
 from pipeline.storage import folders
 from pipeline.tracking import internals
 from pipeline.tracking.address import sqlite_uri
+from pipeline.tracking.shortcuts import Shortcuts
 from tests.project import SLOW, SMALL, Project, kill_tree, wait_for
 
 
@@ -61,8 +62,9 @@ def test_rows_of_few_values_are_cached_in_little_space(tmp_path):
 def test_mlflows_own_table_is_compacted_whole_and_can_still_be_migrated(tmp_path):
     file = tmp_path / "mlflow.db"
     client = MlflowClient(sqlite_uri(file))
-    run_id = client.create_run(client.create_experiment("e", tmp_path.as_uri())).info.run_id
-    internals.Tables.of(file).insert(run_id, 1, {"E_in": ([*range(9000)], [0.5] * 9000)})
+    info = client.create_run(client.create_experiment("e", tmp_path.as_uri())).info
+    run_id = info.run_id
+    Shortcuts.of(file).log(info, {}, {"E_in": ([*range(9000)], [0.5] * 9000)})
     client.log_metric(run_id, "E_in", float("inf"), 1, 9000)
     points, before = client.get_metric_history(run_id, "E_in"), file.stat().st_size
     internals.compact(file)

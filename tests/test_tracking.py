@@ -1,9 +1,11 @@
 """The store: resuming, sharing and moving."""
 
+import re
 import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -181,9 +183,35 @@ def test_someone_elses_older_store_is_never_touched(project, scheme, monkeypatch
 def test_metrics_go_through_log_batch_if_the_table_is_not_as_expected(project):
     with closing(sqlite3.connect(project.root / "mlruns/mlflow.db")) as db, db:
         db.execute("ALTER TABLE metrics ADD COLUMN later TEXT")
-    assert project.store._tables is None
+    assert project.store._shortcuts is None
     run(*SMALL)
     project.assert_complete(2, points=31)
+
+
+def test_the_shortcuts_leave_the_rows_and_files_that_mlflow_would(project):
+    store, file = project.store, project.root / "mlruns/mlflow.db"
+    project.write("files/replay/1.png", "picture")
+    params = {"pair": "1v5", "long": "x" * 7000}
+    curves = {"E_in": ([0, 1, 5], [0.5, 0.25, 0.0]), "loss": ([0], [float("inf")])}
+    run = store.client.create_run(store.experiment("one"), 1000)
+
+    def rows_after_logging(db):
+        for _ in range(2):  # as after a kill
+            store.send(run, params, curves, {"note": "one"})
+            store.finish(run, "usps", "digest", 3000)
+        return sorted(re.sub("[0-9a-f]{32}", "id", row) for row in db.iterdump())
+
+    with closing(sqlite3.connect(file)) as db, closing(sqlite3.connect(":memory:")) as before:
+        db.backup(before)
+        assert store._shortcuts
+        ours = rows_after_logging(db)
+        before.backup(db)
+        store._shortcuts = None
+        assert store.client.get_run(run.info.run_id).info.status == "RUNNING"
+        assert ours == rows_after_logging(db)
+    store.upload(run, project.root / "files", ["replay/1.png"])
+    picture = store.client.download_artifacts(run.info.run_id, "replay/1.png")
+    assert Path(picture).read_text() == "picture"
 
 
 @pytest.mark.parametrize(

@@ -163,9 +163,12 @@ def _font(pixels: float, bold: bool = False) -> ImageFont.FreeTypeFont:
 
 def as_png(picture: Image.Image) -> bytes:
     """A plot has few colours, and with a palette it takes less time and a third of the space."""
-    out, few = io.BytesIO(), picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
-    few.putpalette([255 if level > 250 else level for level in few.getpalette() or []])
-    few.save(out, "png", compress_level=4)
+    sample = picture.resize((picture.width // 3, picture.height // 3), Image.Resampling.NEAREST)
+    palette, out = sample.quantize(256, Image.Quantize.FASTOCTREE), io.BytesIO()
+    colours = np.reshape(palette.getpalette() or [], (-1, 3))
+    colours[colours.min(axis=1) > 247] = 255  # the paper stays white
+    palette.putpalette(colours.ravel().tolist())
+    picture.quantize(palette=palette, dither=Image.Dither.NONE).save(out, "png", compress_level=3)
     return out.getvalue()
 
 

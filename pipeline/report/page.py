@@ -166,7 +166,7 @@ def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
         if file := run.file(f"{name}.png"):
             confused = f". Most confused: {run.tags.get('most_confused')}" * (name == "confusion")
             with Image.open(file) as picture:
-                png = file.read_bytes() if picture.mode == "P" else as_png(picture)
+                png = file.read_bytes() if picture.mode == "P" else as_png(picture.convert("RGB"))
             yield Figure(_inline(png), f"{setup.label}{whose}: {name}{confused}")
 
 

@@ -1,14 +1,8 @@
-"""All that goes past MLflow's public API: its private names, and its tables in a SQLite file.
+"""MLflow's private names, and changes to a SQLite store for which it has no call."""
 
-Each use of a table first checks that the table is as expected, and the caller has another way.
-"""
-
-import math
 import re
 import sqlite3
 from contextlib import closing
-from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 
 from alembic.script import ScriptDirectory
@@ -19,23 +13,14 @@ from sqlalchemy import NullPool, create_engine, event
 
 from pipeline.tracking.address import sqlite_uri
 
-Curves = dict[str, tuple[list[int], list[float]]]
-"""Each metric's steps and values."""
-
-_METRIC = ("key", "timestamp", "run_uuid", "step", "value", "is_nan")
+METRIC = ("key", "timestamp", "run_uuid", "step", "value", "is_nan")
 _ORDER = 'run_uuid, "key", step, timestamp, value, is_nan'
-_EXPECTED = {
-    "metrics": {*_METRIC},
-    "latest_metrics": {*_METRIC},
-    "tags": {"key", "value", "run_uuid"},
-}
 _LOCATIONS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
     "logged_models": ["artifact_location"],
     "model_versions": ["source", "storage_location"],
 }
-_POINTS_A_STATEMENT = 2000
 
 
 def revision() -> str:
@@ -69,7 +54,7 @@ def compact(file: Path) -> None:
         table, *others = [sql for (sql,) in connection.execute(f"{query} ORDER BY type DESC")]
         ordered, keys = re.subn(r"PRIMARY KEY \(.*?\)", f"PRIMARY KEY ({_ORDER})", table)
         served = all(re.fullmatch(r"CREATE INDEX \w+ ON metrics \(run_uuid.*\)", s) for s in others)
-        is_mlflows = served and keys == 1 and _columns(connection, "metrics") == {*_METRIC}
+        is_mlflows = served and keys == 1 and columns(connection, "metrics") == {*METRIC}
         if is_mlflows and "WITHOUT ROWID" not in table:
             statements = [
                 "BEGIN IMMEDIATE",
@@ -131,8 +116,8 @@ def follow_move(file: Path, tag: str, here: str) -> None:
             (tag, here),
         )
         for (old,) in elsewhere.fetchall():
-            for table, columns in _LOCATIONS.items():
-                for column in _columns(connection, table).intersection(columns):
+            for table, located in _LOCATIONS.items():
+                for column in columns(connection, table).intersection(located):
                     connection.execute(
                         f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
                         f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
@@ -140,46 +125,5 @@ def follow_move(file: Path, tag: str, here: str) -> None:
                     )
 
 
-class Tables:
-    """Shortcuts that take a tenth of the time of `log_batch` and `search_runs`."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-
-    @classmethod
-    def of(cls, file: Path) -> "Tables | None":
-        """None, unless they are as expected."""
-        connection = sqlite3.connect(file, timeout=60, check_same_thread=False)
-        expected = all(_columns(connection, t) == columns for t, columns in _EXPECTED.items())
-        return cls(connection) if expected else None
-
-    def has_tag(self, key: str, value: str) -> bool:
-        query = "SELECT 1 FROM tags WHERE key = ? AND value = ? LIMIT 1"
-        return bool(self._connection.execute(query, (key, value)).fetchall())
-
-    def insert(self, run_id: str, timestamp: int, curves: Curves) -> Curves:
-        """Returns those that are left to MLflow, which has its own ways with NaN and infinity."""
-        left = {key: curve for key, curve in curves.items() if not math.isfinite(sum(curve[1]))}
-        with self._connection as connection:
-            for key, (steps, values) in [item for item in curves.items() if item[0] not in left]:
-                points = list(zip(steps, values, strict=True))
-                for first in range(0, len(points), _POINTS_A_STATEMENT):
-                    some = points[first : first + _POINTS_A_STATEMENT]
-                    # A run that is taken up again already has some of its points.
-                    statement = _statement("IGNORE INTO metrics", len(some))
-                    connection.execute(statement, [key, timestamp, run_id, *chain(*some)])
-                latest = _statement("REPLACE INTO latest_metrics", 1)
-                connection.execute(latest, [key, timestamp, run_id, *points[-1]])
-        return left
-
-
-def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
+def columns(connection: sqlite3.Connection, table: str) -> set[str]:
     return {row[1] for row in connection.execute(f"PRAGMA table_info({table})")}
-
-
-@lru_cache(maxsize=16)
-def _statement(action: str, points: int) -> str:
-    return (
-        f"INSERT OR {action} ({', '.join(_METRIC)}) SELECT ?, ?, ?, column1, column2, 0 "
-        f"FROM (VALUES {', '.join(['(?, ?)'] * points)})"
-    )

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from mlflow.entities import Dataset, DatasetInput, InputTag, Run
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 from PIL import Image
 
@@ -21,7 +21,8 @@ from pipeline.storage.options import Options
 from pipeline.storage.tables import read_numbers
 from pipeline.tracking import naming
 from pipeline.tracking.entries import Entry, Progress
-from pipeline.tracking.internals import Curves, image_names
+from pipeline.tracking.internals import image_names
+from pipeline.tracking.shortcuts import Curves
 from pipeline.tracking.store import Store
 
 MOST_POINTS = 10_001
@@ -158,9 +159,8 @@ class Logger:
         if extras["wanted"].items() <= had.items():
             names = [name for name in names if name.partition("/")[0] not in stored]
         # What a finished run has of its numbers and its model is never replaced.
-        self._upload(
-            run_id, folder, [n for n in folders.contents(folder) if n not in stored] + names
-        )
+        lacking = [name for name in folders.contents(folder) if name not in stored]
+        self.store.upload(run, folder, lacking + names)
         self._chart(run, folder, names)
         tags["extras"] = json.dumps(had | extras["wanted"])
         if entry.log_model:
@@ -180,24 +180,8 @@ class Logger:
         curves |= {key: ([0], [value]) for key, value in figures.items()}
         self.store.send(run, params, curves, {k: v for k, v in tags.items() if have.get(k) != v})
         if fresh:
-            self._name_data(run_id, params["data"], record["tags"]["data_digest"])
-            self.client.set_terminated(
-                run_id, end_time=run.info.start_time + max(1, round(1000 * entry.took))
-            )
-
-    def _name_data(self, run_id: str, name: str, digest: str) -> None:
-        dataset = Dataset(name, digest, "code", json.dumps({"tags": {"data": name}}))
-        use = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
-        try:
-            self.client.log_inputs(run_id, [use])
-        except MlflowException:
-            # Two runs that are both the first to use a data set both try to create it.
-            self.client.log_inputs(run_id, [use])
-
-    def _upload(self, run_id: str, folder: Path, names: list[str]) -> None:
-        """By name, as the folder may hold the user's files, or another process's drafts."""
-        for name in names:
-            self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
+            end_time = run.info.start_time + max(1, round(1000 * entry.took))
+            self.store.finish(run, params["data"], record["tags"]["data_digest"], end_time)
 
     def _chart(self, run: Run, folder: Path, names: list[str]) -> None:
         """Give the UI's image charts the boundary, and the frames of its replay."""
@@ -211,9 +195,9 @@ class Logger:
                     shutil.copyfile(folder / name, Path(scratch, full))
                     with Image.open(folder / name) as picture:
                         picture.convert("RGB").resize(CHART, Image.Resampling.HAMMING).save(
-                            Path(scratch, small), quality=90, method=0
+                            Path(scratch, small), quality=80, method=0
                         )
-                self.client.log_artifacts(run.info.run_id, scratch)
+                    self.store.upload(run, Path(scratch), [full, small])
 
 
 def _curves(folder: Path) -> Curves:

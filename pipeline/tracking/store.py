@@ -1,20 +1,25 @@
 """Opening an MLflow store, finding things in it, and sending them."""
 
+import json
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import requests
 from filelock import BaseFileLock, FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, Experiment, InputTag, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
 from sqlalchemy.exc import SQLAlchemyError
 
 from pipeline.errors import PocketlineError
+from pipeline.storage import folders
 from pipeline.tracking import database, views
 from pipeline.tracking.address import Address
-from pipeline.tracking.internals import Curves, Tables
+from pipeline.tracking.shortcuts import Curves, Shortcuts
 
 PAGE = 1000
 BATCH = 800
@@ -45,7 +50,7 @@ class Store:
                 f"Cannot open {address}: {error}. Check MLFLOW_TRACKING_URI, and that its server "
                 "or database is running and its driver or plugin installed."
             ) from error
-        self._tables = Tables.of(address.database) if address.database else None
+        self._shortcuts = Shortcuts.of(address.database) if address.database else None
 
     def answers(self) -> bool:
         with suppress(Exception):
@@ -127,7 +132,7 @@ class Store:
 
     def tagged(self, experiment: str, key: str, digest: str) -> list[Run]:
         """The newest first."""
-        if self._tables and not self._tables.has_tag(key, digest):
+        if self._shortcuts and not self._shortcuts.has_tag(key, digest):
             return []
         found = self.find_experiment(experiment)
         return list(self.search([found], f"tags.{key} = '{digest}'")) if found else []
@@ -146,19 +151,49 @@ class Store:
         """One timestamp for the whole run makes a point that is sent twice the same point."""
         run_id, timestamp = run.info.run_id, run.info.start_time
         batches: list[list[Metric]] = [[]]
-        if self._tables:
-            curves = self._tables.insert(run_id, timestamp, curves)
+        if self._shortcuts:
+            curves, params = self._shortcuts.log(run.info, params, curves), {}
+        if not (curves or params or tags):
+            return
         longest = max((len(steps) for steps, _ in curves.values()), default=0)
         for first in range(0, longest, BATCH_OF_ONE_METRIC):
             some = slice(first, first + BATCH_OF_ONE_METRIC)
-            batches += [[]] * bool(first)
+            if first:
+                batches.append([])
             for key, (steps, values) in curves.items():
-                batches += [[]] * (len(batches[-1]) + len(steps[some]) > BATCH)
+                if len(batches[-1]) + len(steps[some]) > BATCH:
+                    batches.append([])
                 points = zip(values[some], steps[some], strict=True)
                 batches[-1] += [Metric(key, value, timestamp, step) for value, step in points]
         rest = [Param(*item) for item in params.items()], [RunTag(*item) for item in tags.items()]
         for k, metrics in enumerate(batches):
             self.client.log_batch(run_id, metrics, *(() if k else rest), synchronous=True)
+
+    def upload(self, run: Run, folder: Path, names: list[str]) -> None:
+        """By name, as the folder may hold the user's files, or another process's drafts."""
+        location = run.info.artifact_uri
+        for name in names:
+            if self.address.database and location.startswith("file:"):
+                target = Path(local_file_uri_to_path(location), name)
+                with (folder / name).open("rb") as file, folders.replacing(target) as copy:
+                    shutil.copyfileobj(file, copy)
+            else:
+                under = name.rpartition("/")[0] or None
+                self.client.log_artifact(run.info.run_id, str(folder / name), under)
+
+    def finish(self, run: Run, data: str, digest: str, end_time: int) -> None:
+        """Name the data set that it was trained on, and mark it FINISHED."""
+        dataset = Dataset(data, digest, "code", json.dumps({"tags": {"data": data}}))
+        use = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
+        if self._shortcuts:
+            self._shortcuts.finish(run.info, use, end_time)
+            return
+        try:
+            self.client.log_inputs(run.info.run_id, [use])
+        except MlflowException:
+            # Two runs that are both the first to use a data set both try to create it.
+            self.client.log_inputs(run.info.run_id, [use])
+        self.client.set_terminated(run.info.run_id, end_time=end_time)
 
     def save_view(self, view: views.View) -> str:
         """Returns its route in the UI. The oldest views make way."""
