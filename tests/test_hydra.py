@@ -3,8 +3,11 @@
 import sys
 
 import pytest
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from pipeline import PocketlineError, run
+from pipeline.config.composing import composer
 from tests.project import SMALL
 
 
@@ -14,6 +17,27 @@ def test_globs_the_mode_and_hydras_own_values(project):
     names = "tracking.experiment='${hydra:job.name}-${hydra:job.num}'"
     assert len(run(*SMALL, "model=pla", "seed=1,2", "hydra.mode=MULTIRUN", names)) == 2
     assert {e.name for e in project.store.experiments()} >= {"pocketline-0", "pocketline-1"}
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        ["pair=1v5,[3v5,4v9]", "model=pla,pocket", "seed=range(2)", "+tracking.tags.k=a,b"],
+        ["model.pla.margin=0,1", "features=[raw,textbook]", "experiment=sweep", "pair=1v5,3v5"],
+        ["seed=1,2", "++seed=7"],
+        ["seed=1,2", "tracking.note='seed ${seed}'"],
+        ["seed=1,2", "experiment=named"],
+        ["+tracking.tags={a:1},{b:2}", "seed=1,2"],
+    ],
+)
+def test_each_job_of_a_sweep_is_what_it_would_be_alone(project, sweep):
+    named = "# @package _global_\ntracking: {note: '${hydra:job.override_dirname}'}\n"
+    project.write("conf/experiment/named.yaml", named)
+    with composer(project.root / "conf") as c:
+        together = [job.raw for job in c.jobs(sweep, multirun=True)]
+        jobs = BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(sweep), None)
+        alone = [job.raw for overrides in jobs[0] for job in c.jobs(overrides, multirun=False)]
+    assert together == alone and len(alone) > 1
 
 
 def test_callbacks_are_called(project):

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
-from itertools import islice, product
+from functools import lru_cache
+from itertools import chain, compress, islice, product
 from pathlib import Path
 
 from hydra import version
@@ -108,8 +110,7 @@ class Composer:
                 "Give the values as a list, as in seed=[0,1], or split the sweep."
             )
         composed = []
-        for number, job in enumerate(product(*axes)):
-            config = self._compose(list(job))
+        for number, config in enumerate(self._grid(axes)):
             config.hydra.job.id = config.hydra.job.num = number
             composed += self.unmerged(config, keys)
         return composed
@@ -146,6 +147,32 @@ class Composer:
         configs = [self._where_they_apply([*others, f"{group}={name}"]) for name in choices]
         return [job for each in configs for job in self.unmerged(each, typed)]
 
+    def _grid(self, axes: list[list[str]]) -> Iterator[DictConfig]:
+        """Each job's config, good until the next is taken.
+
+        Composing takes 40 ms, so jobs that differ only in plain values share one config.
+        """
+        firsts, loader = [axis[0] for axis in axes], self.hydra.config_loader
+        keys = self.keys(firsts)
+        apart = len(set(keys)) == len(keys) and not any("{" in text for text in chain(*axes))
+        is_plain = [
+            apart
+            and len(axis) > 1
+            and axis[0].startswith(f"{key}=")
+            and not (key.startswith("hydra") or loader.get_group_options(key))
+            for key, axis in zip(keys, axes, strict=True)
+        ]
+        shared = lru_cache(64)(lambda *overrides: deepcopy(self._compose([*overrides])))
+        for job in product(*axes):
+            config = shared(*(firsts[at] if is_plain[at] else text for at, text in enumerate(job)))
+            if _refers_to_hydra(config):
+                config = self._compose([*job])
+            else:
+                values = self._parser.parse_overrides([*compress(job, is_plain)])
+                ConfigLoaderImpl._apply_overrides_to_config(values, config)
+                config.hydra.overrides.task = [t for t in job if t not in config.hydra.overrides.hydra]
+            yield config
+
     def _where_they_apply(self, overrides: list[str]) -> DictConfig:
         """Without the options that belong to another choice of the list."""
         try:
@@ -172,7 +199,7 @@ class Composer:
 
 def plain(config: DictConfig) -> Options:
     """The job's own keys, resolved, with `${hydra:…}` among them."""
-    if "${hydra:" in str({key: node for key, node in config.items_ex(False) if key != "hydra"}):
+    if _refers_to_hydra(config):
         HydraConfig.instance().set_config(config.copy())
     return {
         str(key): OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
@@ -181,3 +208,7 @@ def plain(config: DictConfig) -> Options:
         for key in config
         if key != "hydra"
     }
+
+
+def _refers_to_hydra(config: DictConfig) -> bool:
+    return "${hydra:" in str({key: node for key, node in config.items_ex(False) if key != "hydra"})

@@ -1,5 +1,7 @@
 """Where a model goes wrong on the test rows."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pipeline.plots.sheet import (
@@ -7,6 +9,7 @@ from pipeline.plots.sheet import (
     INK,
     ORANGE,
     Picture,
+    Sheet,
     heading,
     new_axes,
     new_figure,
@@ -61,18 +64,24 @@ def confusion(counts: np.ndarray, classes: list[str], title: str, detail: str) -
     return render(ax.figure)
 
 
+@lru_cache(maxsize=4)
+def _diagonal(name: str) -> Sheet:
+    ax = new_axes(f"predicted probability of {name}", f"share of test rows that are {name}")
+    ax.plot([0, 1], [0, 1], color=INK, linestyle="--", lw=1)
+    ax.set(xlim=(-0.02, 1.05), ylim=(-0.07, 1.03))
+    return Sheet(ax)
+
+
 @styled
 def calibration(p: np.ndarray, positive: np.ndarray, name: str, title: str) -> Picture:
-    ax = new_axes(f"predicted probability of {name}", f"share of test rows that are {name}")
-    bins = np.minimum((p * 10).astype(int), 9)
-    ax.plot([0, 1], [0, 1], color=INK, linestyle="--", lw=1)
+    sheet, bins = _diagonal(name), np.minimum((p * 10).astype(int), 9)
+    ax = sheet.blank()
     points = [(p[bins == b].mean(), positive[bins == b].mean()) for b in np.unique(bins)]
     ax.plot(*np.transpose(points), color=BLUE, marker="o", clip_on=False)
     for point, count in zip(points, np.unique(bins, return_counts=True)[1], strict=True):
         ax.annotate(str(count), point, (6, -14), textcoords="offset points", size=10)
-    ax.set(xlim=(-0.02, 1.05), ylim=(-0.07, 1.03))
     heading(ax, title, "Calibration in ten bins, with the rows in each. On the diagonal is ideal")
-    return render(ax.figure)
+    return sheet.render()
 
 
 @styled

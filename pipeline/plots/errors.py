@@ -94,10 +94,10 @@ def errors(
         busy = np.count_nonzero(np.diff(values[kept])) > 150
         low, high = (trace.get(f"E_{key}{end}", values) for end in ("_p05", "_p95"))
         starts = np.arange(0, len(steps), len(steps) // 200 + 1)
-        if (
-            dense := busy and len(steps) > 2001
-        ):  # one curve's spikes would be a wall before the other
-            medians = [np.median(stretch) for stretch in np.split(values, starts[1:])]
+        # One curve's spikes would be a wall before the other.
+        if dense := busy and len(steps) > 2001:
+            whole, last = values[: starts[-1]].reshape(len(starts) - 1, -1), values[starts[-1] :]
+            medians = np.append(np.median(whole, axis=1), np.median(last))
             ax.plot(steps[starts], medians, lw=1.8, **style)
             note = "lines: each stretch's median; bands: its range"
         else:
