@@ -1,10 +1,14 @@
 """Every way of counting mistakes against a plain sum from left to right."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
 
 from pipeline import rule
 from pipeline.learners import scoring
+from pipeline.learners.history import Walk
 from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
 from tests.parts import learn
@@ -45,8 +49,8 @@ def test_a_long_walks_curves_equal_a_plain_loops(kind, d):
     walks = [("pla", {"pick": "mistake"})]
     if kind != "single":  # each rule would be compiled once more
         walks += [(forgetful, {"pick": "any"}), (pegasos, {"pick": "any", "rate": 0.7})]
-    for written, options in walks:
-        walk = learn(written, Problem(train, 1200, 0), **options)
+    for (written, options), averaged in product(walks, (False, True)):
+        walk = replace(learn(written, Problem(train, 1200, 0), **options), averaged=averaged)
         assert scoring.follows_updates(test, walk.used[walk.used >= 0]) == (d > 2)
         W = walk.weights_at(train, np.arange(walk.iterations + 1))
         for points in (train, test):
@@ -54,16 +58,23 @@ def test_a_long_walks_curves_equal_a_plain_loops(kind, d):
             assert scoring.mistakes(points, W).tolist() == plainly(W, points)
 
 
-@pytest.mark.parametrize("cores", [1, 3])
-def test_a_walk_of_several_parts_on_several_cores(monkeypatch, cores):
+@pytest.mark.parametrize(("cores", "model"), [(1, "pla"), (3, "pla"), (3, "averaged")])
+def test_a_walk_of_several_parts_on_several_cores(monkeypatch, cores, model):
     monkeypatch.setattr(scoring, "cores", lambda: cores)
     points = drawn("normal", 101, 13, 0)
-    walk = learn("pla", Problem(points, 140_000, 0), pick="mistake")
+    walk = learn(model, Problem(points, 140_000, 0), pick="mistake")
     some = np.r_[:140_000:97, 131_000:131_200, 140_000]
     some.sort()
     assert walk.curve(points, points)[some].tolist() == plainly(
         walk.weights_at(points, some), points
     )
+
+
+def test_the_mean_of_a_walk_that_never_moves():
+    points = drawn("normal", 50, 20, 0)
+    one, w = np.ones(1), np.arange(21.0)
+    walk = Walk(w, np.full(500, -1, np.int8), one, one, w, False, averaged=True)
+    assert walk.curve(points, points).tolist() == plainly(w[None], points) * 501
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "single"])

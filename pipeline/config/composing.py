@@ -170,7 +170,9 @@ class Composer:
             else:
                 values = self._parser.parse_overrides([*compress(job, is_plain)])
                 ConfigLoaderImpl._apply_overrides_to_config(values, config)
-                config.hydra.overrides.task = [t for t in job if t not in config.hydra.overrides.hydra]
+                config.hydra.overrides.task = [
+                    t for t in job if t not in config.hydra.overrides.hydra
+                ]
             yield config
 
     def _where_they_apply(self, overrides: list[str]) -> DictConfig:

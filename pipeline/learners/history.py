@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,13 +38,15 @@ class History(ABC):
         """The weights at each of the ascending `steps`, in blocks."""
 
     def replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
-        """Nothing is ever scored or stored that has not come through here, and is sound."""
-        for W in self._replay(train, steps, block):
-            if not (W.max() < LARGEST and W.min() > -LARGEST):
-                blocks = self._replay(train, self.changes, 1024)
-                sound = np.concatenate([(abs(some) < LARGEST).all(axis=1) for some in blocks])
-                raise Diverged(int(self.changes[sound.argmin()]))
-            yield W
+        return (self._sound(train, W) for W in self._replay(train, steps, block))
+
+    def _sound(self, train: Points, W: np.ndarray) -> np.ndarray:
+        """Nothing is ever scored or stored that has not come through here."""
+        if not (W.max() < LARGEST and W.min() > -LARGEST):
+            blocks = self._replay(train, self.changes, 1024)
+            sound = np.concatenate([(abs(some) < LARGEST).all(axis=1) for some in blocks])
+            raise Diverged(int(self.changes[sound.argmin()]))
+        return W
 
     def weights_at(self, train: Points, steps: np.ndarray | list[int]) -> np.ndarray:
         """The weights at each of the ascending `steps`. After the last iteration they stay."""
@@ -156,28 +159,41 @@ class Walk(History):
 
     def _count(self, train: Points, scored: Points, steps: np.ndarray) -> Iterator[np.ndarray]:
         """By its updates, if it uses its rows often enough for that to be quicker."""
-        used = self.used[self.used >= 0]
-        if self.averaged or not scoring.follows_updates(scored, used):
+        used = self.used if self.averaged else self.used[self.used >= 0]
+        if not scoring.follows_updates(scored, used):
             yield from super()._count(train, scored, steps)
             return
-        amounts = np.resize(self.steps, len(used)) * train.y[used]
-        updates = train.members[used], amounts, np.resize(self.keeps, len(used))
-        end = 0
-        for block in self.replay(train, steps[: len(used) : kernels.SPAN], 1024):
-            # Whoever is watching soon learns how the walk began.
-            for W in [block] if end else np.split(block, [1]):
-                first, end = end, end + len(W) * kernels.SPAN
-                rows, amounts, keeps = (each[first:end] for each in updates)
-                yield scoring.mistakes_along(scored, W, train.pool, (rows, amounts, keeps))
+        number = np.cumsum(used >= 0) - 1
+        amounts = self.steps.take(number, mode="clip") * train.y[used]
+        rows = np.where(used < 0, -1, train.members[used])
+        updates = rows, amounts, self.keeps.take(number, mode="clip")
+        (state, place), span = self._rewound(), kernels.SPAN
+        # The first part is short, so that whoever is watching soon learns how the walk began.
+        for first, end in pairwise([0, *range(span, len(used), 1024 * span), len(used)]):
+            marks, start = steps[first:end:span], (state.copy(), first, self.averaged)
+            W = []
+            if self.averaged:
+                W.append(self._carry_on(state.copy(), place.copy(), train, marks, False))
+            until = np.append(marks, steps[end])
+            W.append(self._carry_on(state, place, train, until, self.averaged)[:-1])
+            some = updates[0][first:end], updates[1][first:end], updates[2][first:end]
+            sound = self._sound(train, np.vstack(W))
+            yield scoring.mistakes_along(scored, start, sound, train.pool, some)
         yield from super()._count(train, scored, steps[-1:])
 
     def _replay(self, train: Points, steps: np.ndarray, block: int) -> Iterator[np.ndarray]:
         if steps[0] == self.iterations and not self.averaged:
             yield self.end[None].repeat(len(steps), axis=0)
             return
-        state, place = np.zeros((2, len(self.start))), np.zeros(2, int)
-        state[0] = self.start
-        rows, record = (train.pool, train.members, train.y), (self.used, self.steps, self.keeps)
+        state, place = self._rewound()
         for first in range(0, len(steps), block):
-            until = steps[first : first + block]
-            yield kernels.replay(state, place, rows, record, until, self.averaged)
+            yield self._carry_on(state, place, train, steps[first : first + block], self.averaged)
+
+    def _rewound(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array([self.start, np.zeros(len(self.start))]), np.zeros(2, int)
+
+    def _carry_on(
+        self, state: np.ndarray, place: np.ndarray, train: Points, until: np.ndarray, averaged: bool
+    ) -> np.ndarray:
+        rows, record = (train.pool, train.members, train.y), (self.used, self.steps, self.keeps)
+        return kernels.replay(state, place, rows, record, np.ascontiguousarray(until), averaged)

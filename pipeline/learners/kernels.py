@@ -26,7 +26,9 @@ Block = tuple[np.ndarray, np.ndarray, np.ndarray]
 Used = tuple[np.ndarray, np.ndarray, np.ndarray]
 """X, the rows of it that a walk has used, and their lengths."""
 Updates = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""For each w ← keep·w + amount·x in turn: which row x is, the amount and the keep."""
+"""For each w ← keep·w + amount·x in turn: which row x is (-1 for none), the amount and the keep."""
+Start = tuple[np.ndarray, int, bool]
+"""Where a walk stands: the `state` of `replay`, the iteration, and whether it reports its mean."""
 
 
 @njit(inline="always")
@@ -54,6 +56,25 @@ def update(w: np.ndarray, X: np.ndarray, row: int, amount: float, keep: float) -
         w[j] = keep * w[j] + amount * X[row, j]
 
 
+@njit(inline="always")
+def weigh(
+    weighted: np.ndarray, t: int, w: np.ndarray, X: np.ndarray, row: int, amount: float, keep: float
+) -> None:
+    """An update that comes after t iterations is missing from t of the weights in the mean.
+
+    `weighted` sums the updates times t, so a mean costs nothing between updates.
+    """
+    for j in range(len(w)):
+        weighted[j] += t * amount * X[row, j] + t * (keep - 1) * w[j]
+
+
+@njit(inline="always")
+def read_out(out: np.ndarray, w: np.ndarray, weighted: np.ndarray, t: int) -> None:
+    """The mean of the weights after each of t iterations; with t = 0, w itself."""
+    for j in range(len(w)):
+        out[j] = w[j] - weighted[j] / t if t else w[j]
+
+
 @njit(cache=True, nogil=True)
 def squared_lengths(X: np.ndarray, members: np.ndarray) -> np.ndarray:
     lengths = np.empty(len(members))
@@ -71,11 +92,7 @@ def replay(
     until: np.ndarray,
     averaged: bool,
 ) -> np.ndarray:
-    """Carry a walk on from its `place`, and return the weights, or their mean, at each of `until`.
-
-    An update that comes after t iterations is missing from t of the weights in the mean.
-    `weighted` sums the updates times t, so a mean costs nothing between updates.
-    """
+    """Carry a walk on from its `place`, and return the weights, or their mean, at each `until`."""
     (X, members, y), (used, steps, keeps) = rows, record
     w, weighted, t, updates = state[0], state[1], place[0], place[1]
     W = np.empty((len(until), len(w)))
@@ -86,13 +103,11 @@ def replay(
                 row, amount = members[i], steps[min(updates, len(steps) - 1)] * y[i]
                 keep = keeps[min(updates, len(keeps) - 1)]
                 if averaged:
-                    for j in range(len(w)):
-                        weighted[j] += t * amount * X[row, j] + t * (keep - 1) * w[j]
+                    weigh(weighted, t, w, X, row, amount, keep)
                 update(w, X, row, amount, keep)
                 updates += 1
             t += 1
-        for j in range(len(w)):
-            W[k, j] = w[j] - weighted[j] / t if averaged and t else w[j]
+        read_out(W[k], w, weighted, t if averaged else 0)
     place[0], place[1] = t, updates
     return W
 
@@ -213,30 +228,58 @@ def count_short(
     return counts
 
 
+@njit(inline="always")
+def blend(
+    cosines: np.ndarray, a: float, doubt: float, others: np.ndarray, b: float, theirs: float
+) -> float:
+    """cosines ← a·cosines + b·others. It takes the bounds on both errors, and returns the new."""
+    a, b = np.float32(a), np.float32(b)
+    for i in range(len(cosines)):
+        cosines[i] = a * cosines[i] + b * others[i]
+    return abs(a) * (doubt + 3 * ROUNDING * (1 + doubt)) + abs(b) * (
+        theirs + 3 * ROUNDING * (1 + theirs)
+    )
+
+
 @njit(cache=True, nogil=True)
 def count_along(
-    cosines: np.ndarray, W: np.ndarray, used: Used, updates: Updates, rows: Block
+    cosines: np.ndarray, start: Start, used: Used, updates: Updates, rows: Block
 ) -> np.ndarray:
-    """The mistakes before each update. `cosines` has a row for each row `used`, then each of W.
+    """The mistakes before each update.
 
-    The cosines with w are carried from one update to the next, with a bound on their error.
-    Every SPAN updates they start afresh from W, so that the bound stays small.
+    The cosines with w, and with its mean, are carried from one update to the next, with a bound on
+    their error. Every SPAN updates they start afresh, so that the bound stays small: `cosines` has
+    a row for each row `used`, then for each such w, then for each such mean.
     """
-    (X, members, lengths), (which, amounts, keeps) = used, updates
-    counts, fresh = np.empty(len(which), np.int32), (W.shape[1] + 4) * ROUNDING
-    w, now = np.empty(W.shape[1]), np.empty(cosines.shape[1], np.float32)
-    for k in range(len(W)):
-        for j in range(len(w)):
-            w[j] = W[k, j]
-        for i in range(len(now)):
-            now[i] = cosines[len(members) + k, i]
-        size, doubt = length(w), fresh
-        for t in range(k * SPAN, min((k + 1) * SPAN, len(which))):
-            counts[t], r = count_one(now, np.float32(doubt), w, rows), which[t]
-            update(w, X, members[r], amounts[t], keeps[t])
-            before, size = size, length(w)
-            a, b = np.float32(keeps[t] * before / size), np.float32(amounts[t] * lengths[r] / size)
-            for i in range(len(now)):
-                now[i] = a * now[i] + b * cosines[r, i]
-            doubt = abs(a) * (doubt + 3 * ROUNDING * (1 + doubt)) + abs(b) * (fresh + 3 * ROUNDING)
+    (X, members, lengths), (which, amounts, keeps), (state, first, averaged) = used, updates, start
+    w, weighted, spans = state[0].copy(), state[1].copy(), -(-len(which) // SPAN)
+    counts, fresh = np.empty(len(which), np.int32), (len(w) + 4) * ROUNDING
+    mean, size = np.empty(len(w)), length(w)
+    read_out(mean, w, weighted, first)
+    for k in range(spans):
+        of_w, doubt = cosines[len(members) + k].copy(), fresh
+        of_mean, mean_doubt, mean_size = cosines[k - spans].copy(), fresh, length(mean)
+        for n in range(k * SPAN, min((k + 1) * SPAN, len(which))):
+            if averaged:
+                counts[n] = count_one(of_mean, np.float32(mean_doubt), mean, rows)
+            else:
+                counts[n] = count_one(of_w, np.float32(doubt), w, rows)
+            r, t, before, moved = which[n], first + n, size, 0.0
+            if r >= 0:
+                if averaged:
+                    weigh(weighted, t, w, X, members[r], amounts[n], keeps[n])
+                update(w, X, members[r], amounts[n], keeps[n])
+                size, moved = length(w), amounts[n] * lengths[r]
+                doubt = blend(
+                    of_w, keeps[n] * before / size, doubt, cosines[r], moved / size, fresh
+                )
+            if averaged:
+                read_out(mean, w, weighted, t + 1)
+                earlier, mean_size = mean_size, length(mean)
+                total = (t + 1) * mean_size
+                mean_doubt = blend(
+                    of_mean, t * earlier / total, mean_doubt, of_w, size / total, doubt
+                )
+                # The mean is a difference of terms as large as w, each rounded in double precision.
+                mean_doubt += 2.0**-48 * (before + size + abs(moved)) / mean_size
     return counts

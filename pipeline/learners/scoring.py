@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pipeline.learners import kernels
-from pipeline.learners.kernels import Block, Updates
+from pipeline.learners.kernels import Block, Start, Updates
 from pipeline.learners.points import Points
 from pipeline.storage.parallel import cores, parallel_map
 
@@ -35,25 +35,31 @@ def mistakes(points: Points, W: np.ndarray) -> np.ndarray:
 
 
 def follows_updates(points: Points, used: np.ndarray) -> bool:
-    """Whether `mistakes_along` is the quicker for a walk whose updates `used` these rows."""
+    """Whether `mistakes_along` is the quicker for a walk whose updates `used` these rows, or -1."""
     is_long = points.width > SHORT and len(used) > kernels.SPAN
-    return is_long and int(np.count_nonzero(np.bincount(used))) < 0.8 * len(used)
+    return is_long and int(np.count_nonzero(np.bincount(used + 1))) < 0.8 * len(used)
 
 
-def mistakes_along(points: Points, W: np.ndarray, X: np.ndarray, updates: Updates) -> np.ndarray:
-    """The same before each update w ← keep·w + amount·X[row]. W has every SPAN-th weights.
+def mistakes_along(
+    points: Points, start: Start, W: np.ndarray, X: np.ndarray, updates: Updates
+) -> np.ndarray:
+    """The same before each update w ← keep·w + amount·X[row].
+
+    W has every SPAN-th weights, and then, for a walk that reports its mean, every SPAN-th mean.
 
     An update with x adds a multiple of x·xₙ to point n's signal. A long walk uses the same rows
     again and again, so their products serve it all, and an iteration then costs one addition a
     point, however many features there are.
     """
-    (used, which), amounts, keeps = np.unique(updates[0], return_inverse=True), *updates[1:]
+    taken, amounts, keeps = updates
+    used = np.flatnonzero(np.bincount(taken + 1)[1:])
+    which = np.where(taken < 0, -1, used.searchsorted(taken))
     unit, lengths = kernels.directions(X, used, np.ones(len(used)))
     unit = np.vstack([unit, _unit(W)])
 
     def count(block: np.ndarray, rows: Block, memory: np.ndarray) -> np.ndarray:
-        cosines = _product(unit, block, memory)
-        return kernels.count_along(cosines, W, (X, used, lengths), (which, amounts, keeps), rows)
+        cosines, along = _product(unit, block, memory), (which, amounts, keeps)
+        return kernels.count_along(cosines, start, (X, used, lengths), along, rows)
 
     # Each block has the walk replayed for it, which is little beside a few times as many points.
     size = min(max(768, 4 * points.width), max(256, 2**24 // len(unit)))

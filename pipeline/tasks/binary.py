@@ -13,6 +13,7 @@ from pipeline.learners.history import History
 from pipeline.learners.points import Points
 from pipeline.storage.fitted import Fitted
 from pipeline.storage.folders import Arrays
+from pipeline.storage.parallel import slices
 from pipeline.tasks.contract import FRAMES, Outcome, linear
 from pipeline.tasks.sample import Sample
 
@@ -70,12 +71,17 @@ class Binary:
 
         return [within(budget.iterations_for(len(train))) for budget in budgets]
 
-    def _cross_entropy(self, points: Points, blocks: Iterator[np.ndarray]) -> list[float]:
+    def _cross_entropy(self, points: Points, blocks: Iterator[np.ndarray]) -> np.ndarray:
         """The mean of −ln P(y | x), where P(y | x) is the probability of the signal y·(w·x)."""
         assert self.learner.probability
-        X, least = points.shared_X, np.finfo(float).tiny
-        margins = (points.y * (X @ w) for W in blocks for w in W)
-        return [-np.log(np.maximum(self.learner.probability(s), least)).mean() for s in margins]
+        X, least, probability = points.shared_X, np.finfo(float).tiny, self.learner.probability
+
+        def total(W: np.ndarray, some: slice) -> list[float]:
+            margins = points.y[some] * (W @ X[some].T)
+            return [-np.log(np.maximum(probability(s), least)).sum() for s in margins]
+
+        sums = [np.sum([total(W, some) for some in slices(len(X), len(W))], 0) for W in blocks]
+        return np.concatenate(sums) / len(X)
 
 
 def _snapshots(history: History, train: Points, end: int) -> Arrays:
