@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 from pipeline import Pocket, PocketlineError, run
 from pipeline.datasets import digits
+from pipeline.learners import regression
 from pipeline.tasks.validation import assign
 from tests.project import SMALL
 
@@ -63,6 +64,45 @@ def test_e_cv_equals_scikit_learns_on_the_same_folds(table, folds):
         assert result.metrics["E_cv"] == (cross_val_predict(steps, X, y, cv=split) != y).mean(), (
             result.name
         )
+
+
+@pytest.mark.parametrize("target", ["classes", "real"])
+@pytest.mark.parametrize("columns", ["plain", "repeated", "one row's own", "wide", "far apart"])
+def test_leave_one_out_by_its_formula_equals_a_plain_loop(table, target, columns, monkeypatch):
+    (X, y), rng = table, np.random.default_rng(1)
+    more = {
+        "plain": X[:, :0],
+        "repeated": X[:, :2],
+        "one row's own": np.eye(70, 3),
+        "wide": rng.normal(size=(70, 90)),
+        "far apart": 1e13 * rng.normal(size=(70, 1)),
+    }
+    X = np.column_stack([X, more[columns]])
+    np.savetxt("train.csv", np.column_stack([y, X]), "%.17g", ",")
+    solved, solve = [], regression.least_squares
+    monkeypatch.setattr(
+        regression, "least_squares", lambda *a, **k: solved.append(1) or solve(*a, **k)
+    )
+    files = ["data.train=train.csv", "data.test=train.csv", "data.label=0", f"data.target={target}"]
+    options = [
+        "model=[regression,pla]" if target == "classes" else "model=regression",
+        "iterations=5",
+    ]
+    options += ["model.regression.ridge=[0,3]", "standardize=false", "folds=loo"]
+    results = run(*files, *options, "plots.gallery=false", until="evaluate")
+
+    Z, t = np.column_stack([np.ones(70), X]), y if target == "real" else 2.0 * y - 1
+    scale = np.linalg.norm(Z, axis=0) if columns == "far apart" else 1
+    for result in [result for result in results if result.params["model"] == "regression"]:
+        decay = np.sqrt(float(result.params["ridge"])) * np.eye(Z.shape[1])
+        signals = []
+        for n in range(70):
+            A, b = np.vstack([np.delete(Z, n, 0), decay]), np.r_[np.delete(t, n), 0 * decay[0]]
+            signals.append(Z[n] @ (np.linalg.lstsq(A / scale, b)[0] / scale))
+        losses = (signals - t) ** 2 if target == "real" else signals * t <= 0
+        assert result.metrics["E_cv"] == pytest.approx(losses.mean(), rel=1e-8)
+    again = {"one row's own": 3, "wide": 70, "far apart": 140}.get(columns, 0)
+    assert len(solved) == 2 + again
 
 
 def test_folds_are_stratified_and_follow_the_seed():

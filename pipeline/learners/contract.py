@@ -12,7 +12,7 @@ A function's module makes its declarations: each field of `Learner`, in capitals
 import inspect
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from types import ModuleType
 from typing import Literal
@@ -71,6 +71,8 @@ class Learner:
 class Linear(Learner):
     learn: Callable[[Problem], History]
     probability: Probability | None = None
+    leave_one_out: Callable[[Problem], np.ndarray] | None = None
+    """Each point's signal, had it been left out; NaN where only training again can tell."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,10 +129,10 @@ def learner(written: object, options: Options) -> Linear | Nonlinear:
     function = _entry(written)
     module = written if isinstance(written, ModuleType) else sys.modules[function.__module__]
     if function is not vars(module).get("fit") or "restore" not in vars(module):
-        learn = partial(_learn, function, options)
-        return as_declared(
-            Linear(learn=learn, seeded=seeded), module, "learn", *_not_declarations(module)
-        )
+        linear = Linear(learn=partial(_learn, function, options), seeded=seeded)
+        if function is vars(module).get("learn") and "leave_one_out" in vars(module):
+            linear = replace(linear, leave_one_out=partial(module.leave_one_out, **options))
+        return as_declared(linear, module, "learn", "leave_one_out", *_not_declarations(module))
 
     def fit(classes: Classes) -> Fitted:
         arrays = function(classes, **options)
@@ -142,9 +144,8 @@ def learner(written: object, options: Options) -> Linear | Nonlinear:
 def _not_declarations(module: ModuleType) -> list[str]:
     """A user's module may well have a `device` or a `check` of its own."""
     check = vars(module).get("check")
-    return ["device"] + ["check"] * (
-        not callable(check) or "rows" not in inspect.signature(check).parameters
-    )
+    is_ours = callable(check) and "rows" in inspect.signature(check).parameters
+    return ["device"] if is_ours else ["device", "check"]
 
 
 def _entry(written: object) -> Callable:

@@ -75,6 +75,11 @@ class Points:
         return X.T @ X, X.T @ self.y
 
     @cached_property
+    def principal_axes(self) -> tuple[np.ndarray, np.ndarray]:
+        """U and the singular values of X = U·S·Vᵀ."""
+        return np.linalg.svd(self.shared_X, full_matrices=False)[:2]
+
+    @cached_property
     def directions(self) -> np.ndarray:
         """y·x at unit length, in single precision."""
         return kernels.directions(self.pool, self.members, self.y)[0]

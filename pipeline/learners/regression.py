@@ -34,9 +34,29 @@ def least_squares(points: Points, *, ridge: float) -> np.ndarray:
     X, y = points.X, points.y
     if ridge > 0:
         X, y = np.vstack([X, np.sqrt(ridge) * np.eye(d)]), np.append(y, np.zeros(d))
-    # Beside a salary cubed, an age looks like rounding error, so such columns are levelled first.
-    scale = np.linalg.norm(X, axis=0)
-    scale[scale == 0] = 1
-    if scale.max() > 1e6 * scale.min():
+    if (scale := _levelling(X)) is not None:
         return np.linalg.lstsq(X / scale, y)[0] / scale
     return np.linalg.lstsq(X, y)[0]
+
+
+def leave_one_out(problem: Problem, *, ridge: float) -> np.ndarray:
+    """With the hat matrix H, which makes ŷ = Hy, point n would get (ŷₙ − Hₙₙ·yₙ) / (1 − Hₙₙ)."""
+    points = problem.points
+    (U, s), y = points.principal_axes, points.y
+    if ridge > 0:
+        shrink, least = s**2 / (s**2 + ridge), 1e-6 if ridge > 1e-9 * (s @ s) else np.inf
+    else:
+        # A direction below this is rounding error to `lstsq`. None may sink there without a point.
+        cutoff = np.finfo(float).eps * max(len(points), points.width) * s[0]
+        shrink, is_level = s > cutoff, _levelling(points.shared_X) is None
+        least = max(1e-6, 10 * cutoff / s[shrink][-1]) if is_level else np.inf
+    free = 1 - U**2 @ shrink
+    signals = y - (y - U @ (shrink * (y @ U))) / np.where(free > least, free, np.nan)
+    return np.where(abs(signals) > 1e-9 * abs(y).max(), signals, np.nan)
+
+
+def _levelling(X: np.ndarray) -> np.ndarray | None:
+    """Beside a salary cubed, an age looks like rounding error. Such columns are divided by this."""
+    scale = np.linalg.norm(X, axis=0)
+    scale[scale == 0] = 1
+    return scale if scale.max() > 1e6 * scale.min() else None

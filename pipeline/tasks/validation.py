@@ -1,12 +1,15 @@
 """Errors on training rows that were held out: E_cv and E_val. The test set is never opened."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from pipeline.errors import PocketlineError
-from pipeline.learners.problem import Hints
+from pipeline.learners.contract import Linear
+from pipeline.learners.points import Points
+from pipeline.learners.problem import Hints, Problem
 from pipeline.storage.progress import counting
 from pipeline.tasks.sample import Prepared, Sample
 from pipeline.tasks.training import Training
@@ -35,12 +38,12 @@ def validate(
     sampling, hints = sample.sampling, Hints()
     failures: dict[Training, Exception] = {}
 
-    def losses(inner: Sample, held: Prepared) -> np.ndarray:
+    def losses(inner: Sample, held: Prepared, spared: Collection[Training] = ()) -> np.ndarray:
         """Summed over the rows: a row for each training, and a column for each budget."""
         sums = np.zeros((len(trainings), max(len(t.budgets) for t in trainings)))
         for row, t in zip(sums, trainings, strict=True):
             try:
-                models = [] if t in failures else t.task.solve(inner, t.budgets)
+                models = [] if t in failures or t in spared else t.task.solve(inner, t.budgets)
                 for k, model in enumerate(models):
                     verdicts = sampling.verdicts(model, held.X, t.task.voting(inner))
                     row[k] = sampling.losses(verdicts, held.labels).sum()
@@ -51,17 +54,33 @@ def validate(
     if folds:
         labels = sample.train.labels[: len(sample.train) // sampling.copies]
         fold_of = assign(labels, bool(sampling.count), folds, sample.seed)
-        in_turn = counting(range(fold_of.max() + 1), "folds")
         has_gaps = sampling.gaps and np.isnan(sample.features("train").X.max())
         refit = has_gaps or sampling.standardize or sampling.transform.learns
-        each = [losses(*_without(sample, fold_of == fold, hints, refit)) for fold in in_turn]
-        errors = np.sum(each, axis=0) / len(labels)
+        known = _in_closed_form(sample, trainings) if folds == "loo" and not refit else {}
+        sums = np.array([[np.nansum(known.get(t, 0.0))] for t in trainings])
+        for fold in counting(range(fold_of.max() + 1), "folds"):
+            spared = [t for t, each in known.items() if not np.isnan(each[fold])]
+            if len(spared) < len(trainings):
+                sums = sums + losses(*_without(sample, fold_of == fold, hints, refit), spared)
+        errors = sums / len(labels)
     else:
         held = sample.held_out("validation")
         errors = losses(sample, held) / len(held)
-    return [
-        failures.get(t) or row[: len(t.budgets)] for row, t in zip(errors, trainings, strict=True)
-    ]
+    each = zip(errors, trainings, strict=True)
+    return [failures.get(t) or np.resize(row, len(t.budgets)) for row, t in each]
+
+
+def _in_closed_form(sample: Sample, trainings: list[Training]) -> dict[Training, np.ndarray]:
+    """Each row's loss when it is left out, or NaN, for the learners that have a formula for it."""
+    sampling, train, known = sample.sampling, sample.train, {}
+    if sampling.copies == 1 and (sampling.pair or not sampling.count):
+        points = train.points if sampling.pair else Points.of(train.X, train.labels)
+        for t in trainings:
+            if isinstance(t.learner, Linear) and t.learner.leave_one_out:
+                signals = t.learner.leave_one_out(Problem(points, 0, sample.seed))
+                losses = sampling.losses(signals, train.labels)
+                known[t] = np.where(np.isnan(signals), np.nan, losses)
+    return known
 
 
 def _without(
