@@ -233,9 +233,9 @@ def blend(
     cosines: np.ndarray, a: float, doubt: float, others: np.ndarray, b: float, theirs: float
 ) -> float:
     """cosines ← a·cosines + b·others. It takes the bounds on both errors, and returns the new."""
-    a, b = np.float32(a), np.float32(b)
+    a32, b32 = np.float32(a), np.float32(b)
     for i in range(len(cosines)):
-        cosines[i] = a * cosines[i] + b * others[i]
+        cosines[i] = a32 * cosines[i] + b32 * others[i]
     return abs(a) * (doubt + 3 * ROUNDING * (1 + doubt)) + abs(b) * (
         theirs + 3 * ROUNDING * (1 + theirs)
     )
