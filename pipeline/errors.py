@@ -35,7 +35,8 @@ def deciding() -> Iterator[list[str]]:
 
 def brief(items: Sequence[str], most: int = 5) -> str:
     """The first few of `items`, for a message."""
-    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
 
 
 def suggest(given: object, known: Iterable[str]) -> str:

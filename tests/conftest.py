@@ -61,3 +61,35 @@ def project(tmp_path, empty_store, monkeypatch):
 def pytest_collection_modifyitems(items):
     """The longest test starts first, or one core would wait for it at the end."""
     items.sort(key=lambda item: item.name != "test_sigkill_at_twenty_seeded_moments[dvc]")
+
+
+MODULE = '''
+"""Two learners."""
+import numpy as np
+from helper import scale
+from pipeline.learners.history import Steps
+
+TABLE = {"shift": 0.0}
+TABLE["shift"] = 0.0
+UNUSED = TABLE.setdefault("unused", 1)
+
+def centroid(problem):
+    X, y = problem.points.X, problem.points.y
+    w = scale() * (X[y > 0].mean(axis=0) - X[y < 0].mean(axis=0))
+    w[0] = TABLE["shift"] - w @ X.mean(axis=0)
+    return Steps.solved(w)
+
+def constant(problem):
+    return Steps.solved(np.full(problem.points.width, 7.0))
+'''
+HELPER = "SIGN = 1\ndef scale():\n    return SIGN\ndef other():\n    return 2\n"
+
+
+@pytest.fixture
+def centroids(project):
+    """A project with two learners of its own."""
+    project.write("mine.py", MODULE)
+    project.write("helper.py", HELPER)
+    for name in ("centroid", "constant"):
+        project.write(f"conf/model/{name}.yaml", f"{name}:\n  _target_: mine.{name}\n")
+    return project

@@ -1,55 +1,20 @@
 """A run is known by what it used, and once finished it never changes."""
 
 import importlib
-import os
-import shutil
 import sys
 import threading
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from pipeline import Model, PocketlineError, load_runs, run
-from pipeline.commands.main import dispatch
-from pipeline.datasets import digits
+from pipeline import load_runs, run
 from pipeline.engine.context import Context
 from pipeline.storage import versions
 from pipeline.storage.code import Codebase
 from pipeline.storage.package import PACKAGE
 from pipeline.storage.workspace import Workspace
 from tests.project import SMALL, Project
-
-MODULE = '''
-"""Two learners."""
-import numpy as np
-from helper import scale
-from pipeline.learners.history import Steps
-
-TABLE = {"shift": 0.0}
-TABLE["shift"] = 0.0
-UNUSED = TABLE.setdefault("unused", 1)
-
-def centroid(problem):
-    X, y = problem.points.X, problem.points.y
-    w = scale() * (X[y > 0].mean(axis=0) - X[y < 0].mean(axis=0))
-    w[0] = TABLE["shift"] - w @ X.mean(axis=0)
-    return Steps.solved(w)
-
-def constant(problem):
-    return Steps.solved(np.full(problem.points.width, 7.0))
-'''
-HELPER = "SIGN = 1\ndef scale():\n    return SIGN\ndef other():\n    return 2\n"
-
-
-@pytest.fixture
-def study(project):
-    project.write("mine.py", MODULE)
-    project.write("helper.py", HELPER)
-    for name in ("centroid", "constant"):
-        project.write(f"conf/model/{name}.yaml", f"{name}:\n  _target_: mine.{name}\n")
-    return project
 
 
 @pytest.mark.parametrize(
@@ -78,10 +43,10 @@ def study(project):
         ("helper.py", "SIGN = 1", "SIGN = -1", True),
     ],
 )
-def test_only_the_code_that_a_component_uses_counts(study, file, old, new, counts):
-    before = Codebase(study.root).code("mine.centroid")
-    study.edit(file, old, new)
-    after = Codebase(study.root).code("mine.centroid")
+def test_only_the_code_that_a_component_uses_counts(centroids, file, old, new, counts):
+    before = Codebase(centroids.root).code("mine.centroid")
+    centroids.edit(file, old, new)
+    after = Codebase(centroids.root).code("mine.centroid")
     assert (before.digest != after.digest) == counts and before.libraries == after.libraries
 
 
@@ -115,19 +80,19 @@ def test_the_core_holds_all_that_computes_and_no_other_learner_or_plot(project):
     }
 
 
-def test_an_edit_repeats_its_own_runs_and_the_newest_is_shown(study):
+def test_an_edit_repeats_its_own_runs_and_the_newest_is_shown(centroids):
     command = [*SMALL, "model=[centroid,constant,pocket]"]
     first = run(*command)
     import mine
 
-    study.edit("helper.py", "SIGN = 1", "SIGN = -1")
+    centroids.edit("helper.py", "SIGN = 1", "SIGN = -1")
     importlib.reload(mine)  # as in a notebook, where `helper` is now stale
     second = run(*command)
     assert [a.folder == b.folder for a, b in zip(first, second, strict=True)] == [False, True, True]
     assert second[0].metrics["E_out"] == pytest.approx(1 - first[0].metrics["E_out"])
-    assert "Logged 0 runs; 3 already" in study.pocketline(*command)
+    assert "Logged 0 runs; 3 already" in centroids.pocketline(*command)
     shown = load_runs().set_index("model")
-    assert len(study.runs()) == 4 and len(shown) == 3
+    assert len(centroids.runs()) == 4 and len(shown) == 3
     assert shown.E_out["centroid"] == second[0].metrics["E_out"]
 
     sys.modules["helper"].SIGN = 1  # a patch is in no file, so it must not name a result
@@ -242,118 +207,6 @@ def test_force_makes_the_data_and_features_again(project):
     assert stamps() == first
     run(*SMALL, "force=true", until="features")
     assert len(keep) == 2 and not set(stamps()) & set(first)
-
-
-def test_a_model_refuses_features_that_have_changed_but_not_harmless_edits(project):
-    project.write("conf/features/ink.yaml", "name: ink\n_target_: ink.rows\n")
-    project.write("ink.py", "def rows(images):\n    return 4 * images.mean(axis=2)\n")
-    (result,) = run(*SMALL, "features=ink", "model=regression", until="evaluate")
-    X, file = digits.load(None).test.X, result.folder / "model.npz"
-    answers = Model.load(file).predict(X)
-    project.edit(
-        "ink.py",
-        "def rows(images):\n    return 4 * images.mean(axis=2)",
-        "def sums(images):\n    return images.sum(axis=2) / 2",
-    )
-    project.edit("conf/features/ink.yaml", "ink.rows", "ink.sums")
-    assert (Model.load(file).predict(X) == answers).all()
-    project.edit("ink.py", "/ 2", "/ 2.01")
-    with pytest.raises(PocketlineError, match=r"features=ink .* no longer give"):
-        Model.load(file)
-
-
-@pytest.mark.parametrize(
-    ("typed", "note", "count"),
-    [
-        ("task=ovo model=regression", "pair has no effect", 1),
-        ("model=pla epochs=1", "iterations has no effect", 1),
-        ("model=regression repeats=5", "repeats has no effect", 1),
-        ("model=regression pick=any", "pick has no effect", 1),
-        ("model=svm model.svm.degree=[2,3]", "model.svm.degree has no effect", 1),
-        ("model=pla pick=cyclic seed=[0,1]", "seed has no effect", 1),
-        ("model=[pla,logistic] seed=[0,1]", "seed has no effect on logistic", 3),
-        ("model=centroid seed=[0,1]", "gave the very same result", 2),
-        ("model=centroid repeats=5", "counts as one", 1),
-    ],
-)
-def test_what_can_have_no_effect_is_said_and_makes_no_duplicates(study, capsys, typed, note, count):
-    results = run(*SMALL, *typed.split(), until="evaluate")
-    assert note in capsys.readouterr().out and len(results) == count
-    assert not any("E_out_p05" in result.metrics for result in results)
-
-
-def test_typed_iterations_beat_a_presets_epochs(project, capsys):
-    (result,) = run("experiment=mnist_linear", "data=digits", "iterations=10", until="evaluate")
-    assert result.metrics["iterations_done"] == 10 and "no effect" not in capsys.readouterr().out
-
-
-def test_overlapping_repeats_are_refused_with_a_remedy_that_works(project):
-    with pytest.raises(PocketlineError, match=r"as in seed=\[0,5,10\]"):
-        run(*SMALL, "seed=0,1,2", "repeats=5", multirun=True)
-    assert len(run(*SMALL, "seed=[0,5,10]", "repeats=5", "model=pla", until="evaluate")) == 3
-
-
-def test_predict_takes_the_run_that_was_last_asked_for(project, capsys):
-    np.savetxt("rows.csv", digits.load(None).test.X[:2], delimiter=",")
-    for features in ("raw", "textbook", "raw"):
-        run(*SMALL, "model=averaged", f"features={features}")
-        dispatch(["predict", "4v9 averaged", "rows.csv"])
-    assert (
-        capsys.readouterr().err.splitlines()[-1].startswith("Using 4v9 averaged features=raw (run ")
-    )
-
-
-def test_verify_says_what_differs_and_changes_nothing(study, capsys):
-    run(*SMALL, "model=[centroid,pocket]")
-
-    def everything():
-        files = [
-            f for name in ("mlruns", "outputs", "data") for f in (study.root / name).rglob("*")
-        ]
-        return {file: file.read_bytes() for file in files if file.is_file()}
-
-    before = everything()
-    dispatch(["verify"])
-    assert "2 runs gave the same numbers" in capsys.readouterr().out
-    study.edit("helper.py", "SIGN = 1", "SIGN = -1")
-    with pytest.raises(PocketlineError, match="1 of 2 runs"):
-        dispatch(["verify"])
-    assert "What has changed: the code (model)" in capsys.readouterr().out
-    assert everything() == before
-
-    study.store.client.set_tag(
-        study.runs()[0].info.run_id, "command", "pocketline +model.pla._target_=os.x"
-    )
-    with pytest.raises(PocketlineError):
-        dispatch(["verify", "4v9 pocket"])
-    assert "could run code" in capsys.readouterr().out
-
-
-@pytest.mark.full
-def test_no_result_depends_on_the_number_of_cores(project, mirror):
-    def files(cores):
-        command = (
-            "evaluate features=gradients augment=1 transform=fourier transform.components=700 "
-        )
-        command += (
-            "train_size=1500 task=ovo model=[regression,averaged] iterations=50 plots.gallery=false"
-        )
-        project.pocketline(*command.split(), preexec_fn=lambda: os.sched_setaffinity(0, cores))
-        made = {
-            f.parent.name: f.read_bytes() for f in project.root.glob("outputs/runs/*/model.npz")
-        }
-        shutil.rmtree(project.root / "outputs"), shutil.rmtree(project.root / "data/cache")
-        return made
-
-    every = os.sched_getaffinity(0)
-    assert len(one := files({min(every)})) == 2 and one == files(every)
-
-
-def test_debug_shows_the_traceback(study):
-    study.edit("mine.py", "7.0", "1 / 0")
-    command = ["pocketline", "evaluate", *SMALL, "model=constant"]
-    assert "ZeroDivisionError: division by zero (at mine.py:" in study.sh(*command, fails=True)
-    assert "Traceback" in study.start(*command, env={"POCKETLINE_DEBUG": "1"}).communicate()[0]
 
 
 @pytest.mark.full

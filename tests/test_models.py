@@ -12,9 +12,10 @@ import requests
 from PIL import Image, ImageOps
 
 from pipeline import Model, PocketlineError, run
+from pipeline.commands.main import dispatch
 from pipeline.datasets import digits, mnist
 from pipeline.storage import folders
-from tests.project import REPO, free_port
+from tests.project import REPO, SMALL, free_port
 
 TEN = ["task=ovo", "model=averaged", "pick=any", "epochs=5", "plots.gallery=false"]
 
@@ -160,3 +161,31 @@ def test_a_tiny_cnn_committee(project, task):
     model, test = Model.load(result.folder / "model.npz"), digits.load(None).test
     test = test[np.isin(test.y.astype(str), model.classes)]
     assert (model.predict(test.X) != test.y.astype(str)).mean() == result.metrics["E_out"] < 0.05
+
+
+def test_a_model_refuses_features_that_have_changed_but_not_harmless_edits(project):
+    project.write("conf/features/ink.yaml", "name: ink\n_target_: ink.rows\n")
+    project.write("ink.py", "def rows(images):\n    return 4 * images.mean(axis=2)\n")
+    (result,) = run(*SMALL, "features=ink", "model=regression", until="evaluate")
+    X, file = digits.load(None).test.X, result.folder / "model.npz"
+    answers = Model.load(file).predict(X)
+    project.edit(
+        "ink.py",
+        "def rows(images):\n    return 4 * images.mean(axis=2)",
+        "def sums(images):\n    return images.sum(axis=2) / 2",
+    )
+    project.edit("conf/features/ink.yaml", "ink.rows", "ink.sums")
+    assert (Model.load(file).predict(X) == answers).all()
+    project.edit("ink.py", "/ 2", "/ 2.01")
+    with pytest.raises(PocketlineError, match=r"features=ink .* no longer give"):
+        Model.load(file)
+
+
+def test_predict_takes_the_run_that_was_last_asked_for(project, capsys):
+    np.savetxt("rows.csv", digits.load(None).test.X[:2], delimiter=",")
+    for features in ("raw", "textbook", "raw"):
+        run(*SMALL, "model=averaged", f"features={features}")
+        dispatch(["predict", "4v9 averaged", "rows.csv"])
+    assert (
+        capsys.readouterr().err.splitlines()[-1].startswith("Using 4v9 averaged features=raw (run ")
+    )

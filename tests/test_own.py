@@ -292,3 +292,10 @@ def test_a_model_refuses_an_estimator_that_answers_otherwise_now(project):
     project.edit("sign.py", "4, 9", "9, 4")
     with pytest.raises(PocketlineError, match="no longer answers"):
         Model.load(result.folder / "model.npz")
+
+
+def test_debug_shows_the_traceback(centroids):
+    centroids.edit("mine.py", "7.0", "1 / 0")
+    command = ["pocketline", "evaluate", *SMALL, "model=constant"]
+    assert "ZeroDivisionError: division by zero (at mine.py:" in centroids.sh(*command, fails=True)
+    assert "Traceback" in centroids.start(*command, env={"POCKETLINE_DEBUG": "1"}).communicate()[0]

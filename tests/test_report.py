@@ -4,6 +4,7 @@ import re
 import shlex
 from itertools import product
 from statistics import mean
+from urllib.request import urlopen
 
 import pytest
 
@@ -58,6 +59,7 @@ def test_only_like_runs_are_averaged_and_a_stray_run_changes_no_chart(project):
     again = (project.root / "paper/all.html").read_text(encoding="utf-8")
     assert "3 pairs: against pla" in again and "with fewer pairs left out" in again and chart(again)
     assert (project.root / "paper/all.csv").exists()
+    assert urlopen(re.search(r'href="(data:[^"]+)" download', again)[1]).read().startswith(b"%PDF")
 
     report(["--experiment", "pocketline", "--filter", "params.model = 'exact'"])
     assert {row["model"] for row in read(project)[1]} == {"exact"}

@@ -40,7 +40,7 @@ class Contest:
                 edges.append(_short(self.keys[j]))
         edge = f" ({' and '.join(edges)} at the edge of the range)" if edges else ""
         lost = sum(map(math.isnan, self.errors))
-        return " ".join(chosen) + edge + f"; {lost} diverged" * bool(lost)
+        return " ".join(chosen) + edge + (f"; {lost} diverged" if lost else "")
 
     def series(
         self, spell: Spell

@@ -194,5 +194,5 @@ def _name_groups(groups: list[Group]) -> None:
         telling = {k: v for k, v in data.items() if k not in alike or k == "data.train"}
         if len(telling) > 1 + ("data.train" in alike):
             telling.pop("data_digest", None)
-        kind = ", all classes" * (group.setups[0].settings.get("task") != "pairs")
+        kind = ", all classes" if group.setups[0].settings.get("task") != "pairs" else ""
         group.title = f"{data.get('data', '?')} {spelled(telling)}".strip() + kind

@@ -68,7 +68,10 @@ def _along(key: str, setups: list[Setup]) -> Swept | None:
     codes: dict[str, set[str]] = {}
     for settings in rest:
         codes.setdefault(spelled(settings | {"code": ""}), set()).add(settings["code"])
-    alike = [*undisputed(rest), *["code"] * all(len(some) == 1 for some in codes.values())]
+    alike = [
+        *undisputed(rest),
+        *(["code"] if all(len(some) == 1 for some in codes.values()) else []),
+    ]
     telling = [
         {k: v for k, v in s.items() if k not in (*alike, "model") and v != "none"} for s in rest
     ]

@@ -44,7 +44,7 @@ def main(folder: Path) -> None:
         say(f"For `dvc exp run`, give .dvc/config the [hydra] section of {files['.dvc/config']}.")
     say("Your rule is in rules.py, and the study's settings are in conf/config.yaml. Next:\n")
     typed = f'"{folder}"' if " " in str(folder) else folder  # the quotes that every shell takes
-    steps = [f"cd {typed}"] * (folder.resolve() != Path.cwd())
+    steps = [f"cd {typed}"] if folder.resolve() != Path.cwd() else []
     steps += ["dvc repro", "pocketline compare", 'git add -A && git commit -m "First results"']
     say("\n".join(f"  {step}" for step in steps))
     say("\nAfter that commit, `dvc exp run -S model.relax.rate=1` tries a change.")

@@ -77,7 +77,7 @@ def dispatch(arguments: list[str]) -> None:
         process.start()  # before Hydra loads, as MLflow's import is the longest wait
     from pipeline.commands import run
 
-    flags = ["dry_run=true"] * given.dry_run + ["force=true"] * given.force
+    flags = (["dry_run=true"] if given.dry_run else []) + (["force=true"] if given.force else [])
     run.main(given.command, for_hydra, flags, parser.format_help())
 
 

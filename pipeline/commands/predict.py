@@ -58,7 +58,7 @@ def _load(run: str) -> Model:
         if run != found.run_id:
             alike = undisputed([each.params for each in (found, *others)])
             telling = [f"{k}={v}" for k, v in found.params.items() if k not in alike][:4]
-            which = f", the last asked for of {len(others) + 1}" * bool(others)
+            which = f", the last asked for of {len(others) + 1}" if others else ""
             terminal.aside(
                 f"Using {' '.join([found.short_name, *telling])} (run {found.run_id[:8]}{which})."
             )

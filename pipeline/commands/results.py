@@ -142,7 +142,7 @@ def _results(results: list[Result]) -> None:
     ]
     if same:
         names = " and ".join(result.label for result in same[0][:3])
-        more = f", as did {len(same) - 1} more sets of runs" * (len(same) > 1)
+        more = f", as did {len(same) - 1} more sets of runs" if len(same) > 1 else ""
         say(f"{names} gave the very same result{more}. Count them as one.")
 
 

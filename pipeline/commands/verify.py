@@ -32,7 +32,7 @@ def _sentence(verdict: Verdict) -> str:
     if not verdict.computed:
         return f"{name}: cannot be computed now. {verdict.numbers}"
     if not verdict.numbers:
-        return f"{name}: the same" + f", although this has changed: {causes}" * bool(causes)
+        return f"{name}: the same" + (f", although this has changed: {causes}" if causes else "")
     why = f"What has changed: {causes}" if causes else "Look for randomness that ignores the seed"
     return f"{name}: DIFFERENT: {verdict.numbers}. {why}."
 

@@ -33,9 +33,10 @@ def check_learner(learner: object, /, **options: object) -> None:
                 built.check(features=features, rows=LONG)
             except PocketlineError:
                 continue
-            targets = [False] * built.fits_classes + [True] * built.fits_real_targets
-            for real in targets:
-                _check(built, features, real)
+            if built.fits_classes:
+                _check(built, features, real=False)
+            if built.fits_real_targets:
+                _check(built, features, real=True)
 
 
 def _check(learner: Linear | Nonlinear, features: int, real: bool) -> None:

@@ -49,7 +49,9 @@ def _entries(conf: Path, group: str, name: str) -> Iterator[tuple[str, dict[str,
         for file in [*sorted(folder.glob(f"{group}/**/*.yaml")), *presets]:
             text = file.read_bytes()
             whole = yaml.safe_load(text) if TARGET.encode() in text else None
-            for node in [whole.get(group)] + [whole] * (file not in presets) if whole else []:
+            if not whole:
+                continue
+            for node in [whole.get(group)] if file in presets else [whole.get(group), whole]:
                 if isinstance(node, dict):
                     entry = (
                         node.get(name) if group == "model" else node.get("name") == name and node

@@ -31,8 +31,10 @@ class Candidate:
         learner, unused = asked.model.part, []
         if not (learner.uses_seed or _rows_vary(asked) or asked.folds not in (0, "loo")):
             asked, unused = replace(asked, repeats=1), ["seed"]
-        unused += ["iterations"] * (asked.epochs is not None or not learner.iterative)
-        unused += ["epochs"] * (not learner.iterative)
+        if asked.epochs is not None or not learner.iterative:
+            unused.append("iterations")
+        if not learner.iterative:
+            unused.append("epochs")
         if not source.data.schema.side:
             unused += ["deskew", "augment"]
         return cls(replace(asked, **dict.fromkeys(unused)), source, pair, context)  # type: ignore[arg-type]
@@ -135,7 +137,9 @@ class Candidate:
         """Refuse, before any training, what cannot work or is past a limit."""
         s, schema, learner = self.settings, self.source.data.schema, self.learner
         rivals = " or ".join(schema.reading.get("rivals", []))
-        other = f" If it is not what you want to predict, add {rivals}. Otherwise:" * bool(rivals)
+        other = (
+            f" If it is not what you want to predict, add {rivals}. Otherwise:" if rivals else ""
+        )
         if not schema.classes and not learner.fits_real_targets:
             raise PocketlineError(
                 f"The target {schema.label!r} is a real number, and model={s.model.name} needs "

@@ -42,7 +42,8 @@ class Draft:
         for name, draw in self.drawings.items():
             picture, is_frame = draw(), name.startswith("replay/")
             files |= picture.files(name, [] if is_frame else formats)
-            frames += [picture.image] * is_frame
+            if is_frame:
+                frames.append(picture.image)
         if frames:
             files["replay.gif"] = sheet.as_gif(frames)
         folders.write(folder, files, EXTRAS_MANIFEST)

@@ -66,7 +66,8 @@ def plan(jobs: list[Job], sources: Sources, context: Context) -> list[Batch]:
             seed = next(iter(entrants.values()))[0].seed
             batches.setdefault((seed, *{c.rows_key: 0 for c in run.candidates}), []).append(run)
         run.force |= job.config.force
-        run.tracking += [job.config.tracking] * (job.config.tracking not in run.tracking)
+        if job.config.tracking not in run.tracking:
+            run.tracking.append(job.config.tracking)
         wishes.append((job, run))
     _refuse_shared_seeds(list(runs.values()))
 
@@ -168,7 +169,7 @@ def _run(
     run = Run(candidates, finalists, [], job.config.force)
     # Only keys that this run has can be typed again.
     own = [key for key in select if any(competes(k, [key]) for k in run.competing)]
-    run.select = own or ["model"] * by_validation
+    run.select = own or (["model"] if by_validation else [])
     return run
 
 

@@ -54,7 +54,8 @@ class Run:
         for candidate in self.candidates:
             for key, value in candidate.settings.flat.items():
                 known = values.setdefault(key, [])
-                known += [value] * (value not in known)
+                if value not in known:
+                    known.append(value)
         for key in ("seed", "iterations", "epochs"):  # some of the models may have no use for these
             if len(values[key]) > 1 and (key != "epochs" or key not in self.select):
                 values[key] = [value for value in values[key] if value is not None]

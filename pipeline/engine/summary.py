@@ -122,8 +122,8 @@ def _learning_curve(results: list[Result]) -> tuple[dict, tuple[str, str], str, 
         if all(key in result.metrics for result in results)
     }
     repeats = first.params["repeats"]
-    detail = "Learning curve" + f": medians of {repeats} draws of the training rows" * (
-        repeats != "1"
-    )
+    detail = "Learning curve"
+    if repeats != "1":
+        detail += f": medians of {repeats} draws of the training rows"
     rates = first.tags["error_measure"] == "classification"
     return series, ("training rows N", "error"), first.name, detail, rates

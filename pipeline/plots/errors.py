@@ -63,7 +63,8 @@ def _sheet(
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     handles = [Line2D([], [], lw=2, label=f"E_{key}", **_LINES[key]) for key in reversed(keys)]
-    handles += [Line2D([], [], color=INK, linestyle="-.", lw=1, label="optimum")] * optimum
+    if optimum:
+        handles.append(Line2D([], [], color=INK, linestyle="-.", lw=1, label="optimum"))
     ax.legend(
         handles=handles, loc="lower right", bbox_to_anchor=(1.03, 1.105), ncols=4,
         columnspacing=0.8, handlelength=1.6, handletextpad=0.4, fontsize=12,
@@ -103,7 +104,8 @@ def errors(
         else:
             style = style | ({"lw": 0.8, "linestyle": "-", "alpha": 0.8} if busy else {"lw": 2.2})
             held = "default" if sparse or busy else "steps-post"
-            ax.plot(steps[kept], values[kept], drawstyle=held, marker="." * int(sparse), **style)
+            dots = "." if sparse else ""
+            ax.plot(steps[kept], values[kept], drawstyle=held, marker=dots, **style)
         if dense or low is not values:
             low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
             x = np.append(steps[starts], steps[-1])

@@ -111,7 +111,7 @@ class _Scene:
         among = np.flatnonzero((run.labels == self.a) | (run.labels == self.b))
         shown = among[:: len(among) // MOST_DRAWN + 1]
         self.rows, self.labels = run.rows[shown], (run.labels[shown] == self.b).astype(int)
-        self.share = f"; {len(shown):,} of {len(among):,} rows" * (len(shown) < len(among))
+        self.share = f"; {len(shown):,} of {len(among):,} rows" if len(shown) < len(among) else ""
         self.is_plane = run.features.shape[1] == 2
         self.weights = run.snapshots["weights"][-1] if run.snapshots else None
 

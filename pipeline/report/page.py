@@ -30,6 +30,7 @@ SIDE_BY_SIDE = 6
 class Figure:
     source: str
     caption: str
+    pdf: str = ""
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,8 @@ def _charts(swept: sweeps.Swept, rates: bool) -> Iterator[Figure]:
         if len(swept.pairs) > 1
         else swept.pairs[0].strip("–")
     )
-    note = f"; {swept.left_out} with fewer pairs left out" * bool(swept.left_out)
-    metrics = ["E_cv", "E_val", *["E_in"] * (swept.key == "train_size"), "E_out"]
+    note = f"; {swept.left_out} with fewer pairs left out" if swept.left_out else ""
+    metrics = ["E_cv", "E_val", *(["E_in"] if swept.key == "train_size" else []), "E_out"]
     for metric in metrics:
         lines = list(swept.means(metric).items())
         for first in range(0, len(lines), SIDE_BY_SIDE):
@@ -150,13 +151,14 @@ def _charts(swept: sweeps.Swept, rates: bool) -> Iterator[Figure]:
             picture = studies.swept(
                 some, swept.values, (swept.key, metric), title, over + note, rates
             )
-            yield Figure(_inline(as_png(picture.image)), f"{title}. {over}{note}")
+            png, pdf = picture.files("chart", ["pdf"]).values()
+            yield Figure(_inline(png), f"{title}. {over}{note}", _inline(pdf, "application/pdf"))
 
 
 def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
     run = min(setup.by_pair[pair], key=lambda run: run.seeds[0])
     seeds = sum(len(run.seeds) for run in setup.by_pair[pair])
-    one = f", seed {run.seeds[0]} alone, of {seeds:,}" * (seeds > 1)
+    one = f", seed {run.seeds[0]} alone, of {seeds:,}" if seeds > 1 else ""
     if run.tags.get("error_measure") == "squared":
         names = {"fit": one}
     else:
@@ -164,7 +166,9 @@ def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
         names |= {"boundary": one, "errors": one * (len(setup.by_pair[pair]) > 1)}
     for name, whose in (names | ({"selection": ""} if "selected" in run.tags else {})).items():
         if file := run.file(f"{name}.png"):
-            confused = f". Most confused: {run.tags.get('most_confused')}" * (name == "confusion")
+            confused = (
+                f". Most confused: {run.tags.get('most_confused')}" if name == "confusion" else ""
+            )
             with Image.open(file) as picture:
                 png = file.read_bytes() if picture.mode == "P" else as_png(picture.convert("RGB"))
             yield Figure(_inline(png), f"{setup.label}{whose}: {name}{confused}")
@@ -183,5 +187,5 @@ def _heat_map(setup: Setup) -> HeatMap | None:
     return HeatMap(setup.label, rows, columns, cells)
 
 
-def _inline(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def _inline(content: bytes, kind: str = "image/png") -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

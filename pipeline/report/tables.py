@@ -59,12 +59,11 @@ def table(board: Leaderboard) -> Table:
     rows = [cells(standing) for standing in standings]
     header = [key for key in rows[0] if any(row[key] for row in rows)]
     pairs = list(board.baseline.by_pair)
-    subject = (
-        f", {len(pairs)} pairs"
-        if len(pairs) > 1
-        else f", {pairs[0]}" * (pairs[0] not in ("all", "–"))
-    )
-    title = f"{board.group.title}{subject}" + f": against {board.baseline.label}" * (len(rows) > 1)
+    title = board.group.title
+    if pairs not in (["all"], ["–"]):
+        title += f", {len(pairs)} pairs" if len(pairs) > 1 else f", {pairs[0]}"
+    if len(rows) > 1:
+        title += f": against {board.baseline.label}"
     return Table(title, header, [[row[key] for key in header] for row in rows], _remarks(board))
 
 
@@ -83,8 +82,8 @@ def _remarks(board: Leaderboard) -> list[str]:
             f"{_some(pairs)}; `compare --format csv` has each row's."
         )
     if tests := sum(s.test is not None for s in standings):
-        unit = ", in points" * board.group.rates
-        holm = f", with Holm's correction for {tests} tests" * (tests > 1)
+        unit = ", in points" if board.group.rates else ""
+        holm = f", with Holm's correction for {tests} tests" if tests > 1 else ""
         remarks.append(f"The difference is in E_out{unit}. p is from a paired test{holm}.")
     judged = [s.setup for s in standings if s.verdict in ("better", "worse")]
     if judged and any(setup.is_one_seed for setup in (board.baseline, *judged)):

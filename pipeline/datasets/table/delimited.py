@@ -63,9 +63,8 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
     cells = [column.combine_chunks() for column in table.columns]
     if (decimal := expected.decimal) == "auto":
         decimal = numbers.decimal_mark(cells, sep, expected.before)
-        notes += [f"{path.name}: the decimal mark is a comma (data.decimal)."] * (
-            decimal == "comma"
-        )
+        if decimal == "comma":
+            notes.append(f"{path.name}: the decimal mark is a comma (data.decimal).")
 
     def place(row: int) -> str:
         return f"line {next(islice(layout.records(text, sep, line), row, None))[0]}"
@@ -74,7 +73,8 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
     for name, some in zip(names, cells, strict=True):
         if name or some[0].as_py().strip() or not pc.all(_blank(some)).as_py():
             unnamed = f"Unnamed: {len(columns)}" if header else f"column{len(columns)}"  # as pandas
-            unnamed += ".1" * (header and unnamed in names)
+            if header and unnamed in names:
+                unnamed += ".1"
             columns.append(Column(tidy(name) or unnamed, some, str(path), decimal, place=place))
     # Arrow lets go of the GIL as it reads numbers, so every core can help.
     parallel_map(lambda some: [column.plain for column in some], [columns[k::8] for k in range(8)])

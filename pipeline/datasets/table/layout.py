@@ -73,7 +73,8 @@ def names(
     start = _below_title(head, width, known)
     line, row = head[start]
     below = [cells for _, cells in head[start + 1 :] if len(cells) == width]
-    notes += [f"{path.name}: skipped the title above line {line}."] * bool(start)
+    if start:
+        notes.append(f"{path.name}: skipped the title above line {line}.")
     if header is None:
         if (header := _is_header(row, below, known)) is None and not known and len(row) == width:
             raise PocketlineError(

@@ -1,7 +1,6 @@
 """Which columns are the label, which the inputs, and which neither."""
 
 import re
-import shlex
 from collections import Counter
 
 import numpy as np
@@ -157,6 +156,6 @@ def _as_typed(table: Table, j: int) -> str:
     names = {k: table.names[k] for k in _one_hot_block(table, j)}
     items = [name if simple.fullmatch(name) else str(k) for k, name in names.items()]
     if len(items) > 1:
-        return shlex.quote(f"data.label=[{','.join(items)}]")
+        return f'"data.label=[{",".join(items)}]"'
     hint = f" ({names[j]!r})" if table.header and items[0].isdigit() else ""
     return f"data.label={items[0]}{hint}"
