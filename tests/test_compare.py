@@ -89,6 +89,20 @@ def test_settings_are_ranked_by_e_cv_and_a_trivial_learner_is_named(project, cap
     assert [row["no_better_than_commonest"] for row in rows] == ["", "5vrest", "5vrest", "5vrest"]
 
 
+def test_a_verdict_on_one_seed_of_a_random_learner_says_so(project, capsys):
+    for repeats, verdict in ((1, "better with this seed"), (5, "better")):
+        run(*SMALL, "model=pocket", "features=raw", "iterations=[0,200]", f"repeats={repeats}")
+        rows = compare(capsys, "--last", "--baseline", "pocket iterations=0")
+        assert {row["verdict"] for row in rows} == {"baseline", verdict}
+
+
+def test_last_takes_the_last_commands_runs_whether_new_or_not(project, capsys):
+    for models in ("[pla,pocket]", "[regression,logistic]", "[pocket,regression]"):
+        run(*SMALL, f"model={models}")
+    assert len(compare(capsys)) == 4
+    assert {row["model"] for row in compare(capsys, "--last")} == {"pocket", "regression"}
+
+
 def test_seeds_that_two_commands_share_count_once(project, capsys):
     run(*SMALL, "model=pla", "repeats=4")
     (last,) = run(*SMALL, "model=pla", "repeats=4", "seed=1")

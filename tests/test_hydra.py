@@ -40,6 +40,25 @@ def test_each_job_of_a_sweep_is_what_it_would_be_alone(project, sweep):
     assert together == alone and len(alone) > 1
 
 
+@pytest.mark.parametrize("hydra", [[], ["+hydra.job.env_set.WHO=hydra"]])
+def test_options_in_config_yaml_do_not_choose_their_model(project, hydra):
+    project.write("conf/model/own.yaml", "own: {_target_: rules.own, rate: 1}")
+    project.write(
+        "conf/config.yaml",
+        "defaults: [model: [regression]]\n"
+        "model:\n  own: {rate: 2}\n  svm: {C: 3}\n"
+        "  whole: {_target_: pipeline.learners.regression.learn, ridge: 5}\n",
+    )
+
+    def models(*typed):
+        results = run(*SMALL, *hydra, *typed, until="evaluate")
+        return {(result.params["model"], result.params.get("C")) for result in results}
+
+    assert models() == {("regression", None), ("whole", None)}
+    assert models("model=svm") == {("svm", "3")}
+    assert models("experiment=rivals", "model=regression") == {("regression", None)}
+
+
 def test_callbacks_are_called(project):
     project.write(
         "calls.py",

@@ -2,6 +2,7 @@ import csv
 import html
 import re
 import shlex
+from collections import Counter
 from itertools import product
 from statistics import mean
 from urllib.request import urlopen
@@ -63,6 +64,17 @@ def test_only_like_runs_are_averaged_and_a_stray_run_changes_no_chart(project):
 
     report(["--experiment", "pocketline", "--filter", "params.model = 'exact'"])
     assert {row["model"] for row in read(project)[1]} == {"exact"}
+
+
+def test_a_study_shows_what_was_chosen_and_each_pair_against_the_baseline(project):
+    ridges = "model.regression.ridge=[0.01,10000]", "folds=3", "select=[model.regression.ridge]"
+    results = run(*PAIRS, "model=[pocket,regression]", *ridges)
+    report([])
+    page = read(project)[0]
+    chosen = Counter(r.tags["selected"] for r in results if r.params["model"] == "regression")
+    for choice, count in chosen.items():
+        assert re.search(rf"{re.escape(choice)}</td>\s*<td[^>]*>{count}</td>", page)
+    assert chosen and re.search(r'alt="regression[^"]* against pocket', page)
 
 
 def test_all_classes_learning_curves_and_seeds_are_shown_as_what_they_are(project):

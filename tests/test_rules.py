@@ -164,6 +164,23 @@ def test_what_numba_cannot_compile_gets_a_short_message_with_its_line():
         learn(mixed, random_problem(), pick="any")
 
 
+def test_a_misspelt_name_in_a_rule_is_reported_at_its_line():
+    @rule
+    def attribute(s, xx, t):
+        step = 1.0
+        return step * np.epx(-s)
+
+    @rule
+    def name(s, xx, t):
+        step = 1.0
+        return stpe * step  # noqa: F821
+
+    for written, word in ((attribute, "epx"), (name, "stpe")):
+        line = written.function.__code__.co_firstlineno + 3
+        with pytest.raises(PocketlineError, match=rf"test_rules.py, line {line}\).*{word}"):
+            learn(written, random_problem(), pick="any")
+
+
 def test_check_learner_passes_sound_learners():
     check_learner(relax, rate=1.0)
     check_learner(sgd, rate=0.1)

@@ -40,6 +40,8 @@ def test_every_choice_is_valid_alone(choice):
         ("iteratons=5", "Did you mean 'iterations'"),
         ("+iteratons=5", "Did you mean 'iterations'"),
         ("model=poket", "Did you mean 'pocket'"),
+        ("model=thermal", "write conf/model/thermal.yaml"),
+        ("model.pla.margn=1", "Did you mean 'margin'"),
         ("pick=random", "'mistake', 'any', 'cyclic' or 'shuffle'"),
         ("model.pla.margin=-1", "model.pla.margin=-1 is not valid"),
         ("model.regression.ridge=1", "model=regression model.regression.ridge="),

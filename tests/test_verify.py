@@ -31,7 +31,7 @@ def test_verify_says_what_differs_and_changes_nothing(centroids, capsys):
     centroids.store.client.set_tag(
         centroids.runs()[0].info.run_id, "command", "pocketline +model.pla._target_=os.x"
     )
-    with pytest.raises(PocketlineError):
+    with pytest.raises(PocketlineError, match=r"^1 of 1 run could not be computed"):
         dispatch(["verify", "4v9 pocket"])
     assert "could run code" in capsys.readouterr().out
 

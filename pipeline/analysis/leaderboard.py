@@ -35,6 +35,8 @@ class Standing:
     test: Test | None = None
     untested: str = ""
     """Why there is no test."""
+    one_seed: bool = False
+    """Whether it or the baseline is random and was tried once, so that no test counts its luck."""
     trivial: tuple[str, ...] = ()
     """The pairs on which it does no better than always answering the commonest class."""
 
@@ -44,7 +46,8 @@ class Standing:
             return self.untested
         if self.test.p >= paired.LEVEL:
             return "cannot tell apart"
-        return "better" if (self.difference or 0) < 0 else "worse"
+        side = "better" if (self.difference or 0) < 0 else "worse"
+        return f"{side} with this seed" if self.one_seed else side
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,8 @@ def _standing(setup: Setup, baseline: Setup, group: Group) -> Standing:
         return replace(own, untested="no pair in common")
     ours, theirs = setup.values(), baseline.values()
     gaps, counted = np.array([ours[pair] - theirs[pair] for pair in pairs]), "pairs"
-    own = replace(own, difference=float(gaps.mean()))
+    one_seed = setup.is_one_seed or baseline.is_one_seed
+    own = replace(own, difference=float(gaps.mean()), one_seed=one_seed)
     test, untested = None, ""
     a, b = setup.seed_means(pairs), baseline.seed_means(pairs)
     by_seed = np.array([a[seed] - b[seed] for seed in sorted(a.keys() & b.keys())])

@@ -10,9 +10,11 @@ from pipeline.storage.workspace import Workspace
 from pipeline.tracking.reading import reading
 
 
-def main(experiment: str | None, condition: str, baseline: str | None, form: str) -> None:
+def main(
+    experiment: str | None, condition: str, last: bool, baseline: str | None, form: str
+) -> None:
     with reading(Workspace.here()) as reader:
-        boards = leaderboards(groups_of(reader.current(experiment, condition)), baseline)
+        boards = leaderboards(groups_of(reader.current(experiment, condition, last)), baseline)
     if form == "csv":
         sys.stdout.buffer.write(tables.as_csv(boards))
     elif form == "text":

@@ -98,11 +98,11 @@ def _command(given: Namespace) -> None:
         case "compare":
             from pipeline.commands import compare
 
-            compare.main(given.experiment, given.filter, given.baseline, given.format)
+            compare.main(given.experiment, given.filter, given.last, given.baseline, given.format)
         case "report":
             from pipeline.commands import report
 
-            report.main(given.experiment, given.filter, given.baseline, given.output)
+            report.main(given.experiment, given.filter, given.last, given.baseline, given.output)
         case "predict":
             from pipeline.commands import predict
 
@@ -142,6 +142,7 @@ def _parser() -> tuple[ArgumentParser, list[str]]:
             command.add_argument(
                 "--filter", default="", help="an MLflow filter: params.pair = '4v9'"
             )
+            command.add_argument("--last", action="store_true", help="only the last command's runs")
             command.add_argument(
                 "--baseline", metavar="MODEL", help="a model or a row; default: pocket"
             )

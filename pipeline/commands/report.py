@@ -13,11 +13,13 @@ from pipeline.storage.workspace import Workspace
 from pipeline.tracking.reading import reading
 
 
-def main(experiment: str | None, condition: str, baseline: str | None, output: Path | None) -> None:
+def main(
+    experiment: str | None, condition: str, last: bool, baseline: str | None, output: Path | None
+) -> None:
     workspace = Workspace.here()
     with reading(workspace) as reader:
-        runs = reader.current(experiment, condition)
-        page = render(leaderboards(groups_of(runs), baseline), _scope(runs, condition))
+        runs = reader.current(experiment, condition, last)
+        page = render(leaderboards(groups_of(runs), baseline), _scope(runs, condition, last))
     output = (output or workspace.outputs / "report").absolute()
     is_file = output.suffix.lower() in (".html", ".htm")
     paths = (
@@ -37,8 +39,10 @@ def main(experiment: str | None, condition: str, baseline: str | None, output: P
     say(f"{counted(len(runs))} {'are' if runs[1:] else 'is'} in {where}.")
 
 
-def _scope(runs: list[Record], condition: str) -> str:
+def _scope(runs: list[Record], condition: str, last: bool) -> str:
     names = sorted({run.experiment for run in runs})
     where = f"experiment{'s' * (len(names) > 1)} {', '.join(names)}"
+    if last:
+        where += ", from the last command"
     matching = f", where {condition}" if condition else ""
     return f"This covers {counted(len(runs))} of the {where}{matching}."

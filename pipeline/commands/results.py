@@ -76,7 +76,7 @@ def say_logged(client: Client, workspace: Workspace) -> list[str]:
         ]
     if logged.new or logged.old:
         old = f"; {logged.old} already finished and not repeated (--force repeats them)"
-        say(f"Logged {counted(logged.new)}{old * bool(logged.old)}.")
+        say(f"Logged {counted(logged.new)}{old if logged.old else ''}.")
         for link in logged.links:
             say(f"See them in MLflow:   {link}")
         if not client.address.is_server:
@@ -125,8 +125,8 @@ def _results(results: list[Result]) -> None:
     header += [title for title in titles if title not in header]
     spare = ("VC bound", "95% interval", "iterations")
     terminal.table(header, [[row.get(title, "") for title in header] for row in rows], spare)
-    if len(results) > MOST_ROWS:
-        say(f"… and {len(results) - MOST_ROWS} more: see results.csv, or `pocketline compare`.")
+    if hidden := len(results) - len(shown):
+        say(f"… and {hidden} more: see results.csv, or `pocketline compare --last`.")
     for remark in gaps_within_chance(results):
         say(remark)
     if any("E_out_mean" in result.metrics for result in results):

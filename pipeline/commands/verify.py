@@ -13,16 +13,16 @@ from pipeline.storage.workspace import Workspace
 
 
 def main(runs: list[str]) -> None:
-    workspace, differing = Workspace.here(), 0
+    workspace, differing, untried = Workspace.here(), 0, 0
     with ExitStack() as stack:
         records = list(_records(runs, workspace, stack))
         for verdict in verify(records, workspace):
             say(_sentence(verdict))
-            differing += bool(verdict.numbers)
-    if differing:
-        raise PocketlineError(
-            f"{differing} of {counted(len(records))} did not give the same numbers."
-        )
+            differing += verdict.computed and bool(verdict.numbers)
+            untried += not verdict.computed
+    failures = {"did not give the same numbers": differing, "could not be computed": untried}
+    if said := [f"{n} of {counted(len(records))} {how}." for how, n in failures.items() if n]:
+        raise PocketlineError(" ".join(said))
     say(f"{counted(len(records))} gave the same numbers.")
 
 

@@ -1,11 +1,11 @@
 """From command-line overrides to each job's settings, by way of Hydra."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, compress, islice, product
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from omegaconf import DictConfig, OmegaConf
 from pipeline.config.messages import absent_key, reworded
 from pipeline.config.overlay import PRIMARY, lay_over
 from pipeline.config.quoting import quoted
+from pipeline.config.targets import TARGET
 from pipeline.errors import PocketlineError
 from pipeline.storage.options import Options
 
@@ -67,6 +68,7 @@ class Composer:
     def __init__(self, hydra: Hydra) -> None:
         self.hydra = hydra
         self._parser = OverridesParser.create(config_loader=hydra.config_loader)
+        self._models_of = cache(self._read_models)
         self._last: tuple[list[str], DictConfig] | None = None
 
     def understood(self, typed: list[str]) -> list[str]:
@@ -135,7 +137,7 @@ class Composer:
         """The job; or one for each choice, where it has a list of data, features or transforms."""
         group = next((g for g in _MERGED if g not in config.hydra.runtime.choices), None)
         if group is None:
-            return [Composed(plain(config), typed)]
+            return [Composed(self.chosen(plain(config), config.hydra.overrides.task), typed)]
         overrides = [*config.hydra.overrides.hydra, *config.hydra.overrides.task]
         loader = self.hydra.config_loader
         defaults = loader.compute_defaults_list(PRIMARY, overrides, RunMode.RUN).defaults
@@ -146,6 +148,39 @@ class Composer:
             raise PocketlineError(f"{group} has no choice. Give at least one.")
         configs = [self._where_they_apply([*others, f"{group}={name}"]) for name in choices]
         return [job for each in configs for job in self.unmerged(each, typed)]
+
+    def chosen(self, raw: Options, overrides: Sequence[str]) -> Options:
+        """Without the models to which config.yaml or a preset only gives options.
+
+        Hydra would merge those in beside the choices. One that is written there whole, with its
+        `_target_`, counts as a choice, unless the command line makes its own.
+        """
+        keys, models = [text.partition("=")[0] for text in overrides], raw.get("model")
+        if not isinstance(models, dict):
+            return raw
+        values = {key for key in raw if not isinstance(raw[key], dict)}
+        groups = (t for k, t in zip(keys, overrides, strict=True) if not ("." in k or k in values))
+        names = self._models_of(*groups)
+        added = {key.split(".")[1] for key in keys if key.startswith(("+model.", "++model."))}
+        written = {n for n, entry in models.items() if isinstance(entry, dict) and TARGET in entry}
+        kept = {*names, *added, *(() if "model" in keys else written)}
+        select = raw.get("select")
+        if "model" in keys and "select" not in keys and isinstance(select, list):
+            gone = tuple(f"model.{name}." for name in models.keys() - kept)
+            raw = {**raw, "select": [key for key in select if not f"{key}.".startswith(gone)]}
+        return {**raw, "model": {name: entry for name, entry in models.items() if name in kept}}
+
+    def _read_models(self, *overrides: str) -> list[str]:
+        """The names in the chosen files of conf/model."""
+        loader, files = self.hydra.config_loader, OmegaConf.create({"all": {"model": {}}})
+        assert isinstance(loader, ConfigLoaderImpl)
+        for default in loader.compute_defaults_list(PRIMARY, [*overrides], RunMode.RUN).defaults:
+            if (path := str(default.config_path)).startswith("model/"):
+                found = loader.repository.load_config(path)
+                OmegaConf.update(
+                    files, f"all.{default.package}".rstrip("."), found and found.config
+                )
+        return list(files.all.model)
 
     def _grid(self, axes: list[list[str]]) -> Iterator[DictConfig]:
         """Each job's config, good until the next is taken.

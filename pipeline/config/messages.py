@@ -24,6 +24,8 @@ def reworded(conf: Path) -> Iterator[None]:
         extra = _EXTRAS.get(name.partition("_")[0])
         remedy = f"Install it with: pip install -e '.[{extra}]'" if extra else ""
         remedy = remedy or suggest(name, error.options or [])
+        if group and not group.startswith("hydra") and not remedy.endswith("?"):
+            remedy += f" For your own, write conf/{group}/{name}.yaml."
         raise PocketlineError(f"There is no {group} called {name!r}. {remedy}") from error
     except OverrideParseException as error:
         if "=" not in error.override:
@@ -67,12 +69,17 @@ def _advice(key: str, folders: list[Path]) -> str:
     if owners:
         group, name = owners[-1].parent.name, owners[-1].stem
         path = f"model.{name}" if group == "model" else group
-        return f"It is an option of a {group} choice, as in: {group}={name} {path}.{option}=…"
+        return (
+            f"It is an option of a {group} choice, as in: {group}={name} {path}.{option}=… "
+            f"Beside other choices, write {group}=[{name},…], with the brackets also under -m."
+        )
+    listed = re.findall(r"(?m)^ +(?!_target_)(\w+):", texts[named[0]]) if named else []
     own = any("_target_" in texts[file] for file in named or texts if file.parent.name == group)
     if own or key.startswith(("metrics.", "tracking.tags.")):
-        return f"To add one that conf/ does not list, put a plus before it: +{key}=…"
+        adding = f"To add one that conf/ does not list, put a plus before it: +{key}=…"
+        return f"{suggest(option, listed)} {adding}" if listed else adding
     if named:
-        return suggest(option, re.findall(r"(?m)^ +(\w+):", texts[named[0]]))
+        return suggest(option, listed)
     config = yaml.safe_load((folders[-1] / "config.yaml").read_bytes())
     nested = [
         f"{section}.{inner}" for section in ("plots", "tracking") for inner in config[section]

@@ -90,10 +90,11 @@ class OneJob:
         deferred = self.until == "track" and not self.logs_itself
         context = Context(self.workspace, "evaluate" if deferred else self.until, self.note)
         how = cast(DictConfig, HydraConfig.get())
-        if {"data", "features", "transform"} <= how.runtime.choices.keys():
-            composed = [Composed(plain(config), self.typed)]
-        else:
-            with composer(*self.conf) as c:
+        is_one = {"data", "features", "transform"} <= how.runtime.choices.keys()
+        with composer(*self.conf) as c:
+            if is_one:
+                composed = [Composed(c.chosen(plain(config), how.overrides.task), self.typed)]
+            else:
                 composed = c.unmerged(c.overview([*how.overrides.task]), self.typed)
         jobs = checked(composed, context)
         sweep = execute(jobs, context, self.sweep)

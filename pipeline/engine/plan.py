@@ -50,9 +50,10 @@ def plan(jobs: list[Job], sources: Sources, context: Context) -> list[Batch]:
             entrants.setdefault(digests.of(flat), (settings, pair))
     for key in {key for job in jobs for key in job.config.select}:
         if not any(competes(known, [key]) for known in keys):  # every candidate would be tested
-            raise PocketlineError(
-                f"select names {key}, which is no setting here. {suggest(key, sorted(keys))}"
-            )
+            remedy = suggest(key, sorted(keys))
+            if key.count(".") == 2 and not any(competes(k, [key.rpartition(".")[0]]) for k in keys):
+                remedy = "Choose its model too: with model=…, or under `defaults:` in config.yaml."
+            raise PocketlineError(f"select names {key}, which is no setting here. {remedy}")
     if len(contests) > MAX_RUNS:
         raise _too_many(len(contests), "runs", MAX_RUNS)
 

@@ -1,5 +1,6 @@
 """Compiling a rule into the loops, and keeping the result for as long as the rule is the same."""
 
+import dis
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -69,7 +70,7 @@ def _call(rule: Rule, loop: Loop, *arguments: object) -> tuple[int, bool]:
         return loop(*arguments)
     except TypeError as error:  # Numba finds out only now that a path returned None
         raise PocketlineError(_explain(rule, "return type")) from error
-    except (NumbaError, UnsupportedBytecodeError) as error:
+    except (NumbaError, UnsupportedBytecodeError, AttributeError) as error:
         raise PocketlineError(_explain(rule, re.sub(r"\x1b\[\d+m", "", str(error)))) from error
 
 
@@ -80,11 +81,15 @@ def _explain(rule: Rule, report: str) -> str:
     at = re.search(rf'File "[^"]*{name}", line (\d+)', report)
     lines = (line.strip(" -") for line in report.splitlines())
     cause = next(line for line in lines if line and not line.startswith("Failed in"))
+    # A name that does not exist is reported with no line, or with the decorator's.
+    named = (i.positions for i in dis.get_instructions(code) if f"'{i.argval}'" in cause)
+    missing = [p.lineno for p in named if p and re.search("not defined|no attribute", cause)]
+    line = missing[-1] if missing else at[1] if at else code.co_firstlineno
     if "_unpack" in cause or "return type" in cause:
         cause = "it must return a number on every path, or (step, keep) on every path"
     return (
         f"Numba cannot compile the rule {code.co_name} ({code.co_filename}, line "
-        f"{at[1] if at else code.co_firstlineno}): {cause[:200].rstrip('.:')}. "
+        f"{line}): {cause[:200].rstrip('.:')}. "
         "A rule can use numbers, `math`, NumPy and plain functions of these."
     )
 

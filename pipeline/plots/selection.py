@@ -38,7 +38,7 @@ def selection(
     errors = np.array([error for points in series.values() for _, error in points])
     # A hopeless candidate would flatten the rest.
     most = min(np.nanmax(errors), max(10 * chosen[1], 2 * np.nanmedian(errors))) * 1.25
-    top = round_up(min(max(most, 0.005), 1) if rates else most, (1, 2, 5))
+    top = round_up(min(max(most, 0.005), 1) if rates else most, (1, 1.5, 2, 3, 5, 7))
     paper = _sheet((key, measure), tuple(ticks), top, rates)
     ax = paper.blank()
     for k, (name, points) in enumerate(series.items()):

@@ -58,6 +58,32 @@ def swept(
 
 
 @styled
+def pair_by_pair(
+    errors: dict[str, tuple[float, float]], names: tuple[str, str], detail: str
+) -> Picture:
+    """Each pair's E_out under the baseline and under a rival. The largest gaps are named."""
+    ax, points = (
+        sheet.new_axes(*(f"E_out of {name}" for name in names)),
+        np.array([*errors.values()]),
+    )
+    top = 1.08 * points.max() or 0.01
+    ax.plot([0, top], [0, top], color=sheet.INK, linestyle="--", lw=1)
+    ax.plot(*points.T, "o", color=BLUE, alpha=0.7, clip_on=False)
+    named: list[np.ndarray] = []
+    for pair in sorted(errors, key=lambda pair: -np.ptp(errors[pair]))[:5]:
+        x, y = point = errors[pair]
+        if x != y and all((abs(other - point) > [top / 10, top / 20]).any() for other in named):
+            named.append(np.array(point))
+            offset, side = ((6, -4), "left") if x > y else ((-6, -4), "right")
+            ax.annotate(sheet.short(pair, 16), point, offset, textcoords="offset points", ha=side)
+    ax.set(xlim=(0, top), ylim=(0, top))
+    ax.xaxis.set_major_formatter(percent)
+    ax.yaxis.set_major_formatter(percent)
+    sheet.heading(ax, "E_out, pair by pair", detail)
+    return sheet.render(ax.figure)
+
+
+@styled
 def distributions(panels: dict[str, tuple[np.ndarray, float]]) -> Picture:
     """For each name, how a final error is spread over seeds, and the published figure."""
     rows = -(-len(panels) // 2)

@@ -1,6 +1,7 @@
 """The HTML page. Its pictures are inside it, so it needs no network and no other file."""
 
 import base64
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,8 +14,9 @@ from PIL import Image
 from pipeline.analysis import sweeps
 from pipeline.analysis.leaderboard import Leaderboard, Standing, by_pair
 from pipeline.analysis.setups import Setup, spelled
+from pipeline.errors import brief
 from pipeline.plots import studies
-from pipeline.plots.sheet import as_png
+from pipeline.plots.sheet import Picture, as_png
 from pipeline.report import tables
 from pipeline.report.tables import Table
 
@@ -49,6 +51,8 @@ class Section:
     hardest: Table | None
     charts: list[Figure]
     heat_maps: list[HeatMap]
+    choices: Table | None
+    against_baseline: list[Figure]
     pair_by_pair: list[Table]
     pictures: dict[str, list[Figure]]
     unpictured: int
@@ -84,6 +88,7 @@ def _section(board: Leaderboard, allowance: int) -> Section:
                 s for s in group.setups if pair in s.by_pair
             ]
             pictures[pair] = [f for setup in having[:each] for f in _pictures(setup, pair)]
+    rivals = [standing for standing in board.standings if standing.counted == "pairs"]
     return Section(
         title=group.title,
         settings=spelled(
@@ -93,7 +98,9 @@ def _section(board: Leaderboard, allowance: int) -> Section:
         hardest=_hardest(pairs, leading, group.rates) if len(pairs) > 1 else None,
         charts=[chart for each in sweeps.swept(group) for chart in _charts(each, group.rates)],
         heat_maps=[m for s in board.standings if (m := _heat_map(s.setup))],
-        pair_by_pair=[_pair_by_pair(s, board) for s in board.standings if s.counted == "pairs"],
+        choices=_choices([standing.setup for standing in board.standings]),
+        against_baseline=[_against_baseline(s, board) for s in rivals if s.setup in leading],
+        pair_by_pair=[_pair_by_pair(standing, board) for standing in rivals],
         pictures=pictures,
         unpictured=len(pairs) - len(pictures),
     )
@@ -151,8 +158,33 @@ def _charts(swept: sweeps.Swept, rates: bool) -> Iterator[Figure]:
             picture = studies.swept(
                 some, swept.values, (swept.key, metric), title, over + note, rates
             )
-            png, pdf = picture.files("chart", ["pdf"]).values()
-            yield Figure(_inline(png), f"{title}. {over}{note}", _inline(pdf, "application/pdf"))
+            yield _chart(picture, f"{title}. {over}{note}")
+
+
+def _against_baseline(standing: Standing, board: Leaderboard) -> Figure:
+    ours, theirs = standing.setup.values(), board.baseline.values()
+    picture = studies.pair_by_pair(
+        {pair: (theirs[pair], ours[pair]) for pair in standing.pairs},
+        (board.baseline.label, standing.setup.label),
+        f"Below the diagonal on {standing.wins} pairs, and above it on {standing.losses}",
+    )
+    return _chart(picture, f"{standing.setup.label} against {board.baseline.label}")
+
+
+def _chart(picture: Picture, caption: str) -> Figure:
+    png, pdf = picture.files("chart", ["pdf"]).values()
+    return Figure(_inline(png), caption, _inline(pdf, "application/pdf"))
+
+
+def _choices(setups: list[Setup]) -> Table | None:
+    """What `select` chose, the commonest first."""
+    rows = []
+    for setup in setups:
+        chosen = {p: runs[0].tags.get("selected") for p, runs in sorted(setup.by_pair.items())}
+        for choice, count in Counter(filter(None, chosen.values())).most_common():
+            pairs = [pair for pair in chosen if chosen[pair] == choice]
+            rows.append([setup.label, choice, str(count), brief(pairs)])
+    return Table("", ["model", "chosen", "pairs", "which"], rows, []) if rows else None
 
 
 def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:

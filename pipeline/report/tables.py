@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from pipeline.analysis.leaderboard import Leaderboard, Standing
+from pipeline.analysis.paired import LEVEL
+from pipeline.errors import brief
 from pipeline.storage.tables import records_as_csv
 
 _LATEX = {
@@ -70,31 +72,24 @@ def table(board: Leaderboard) -> Table:
 def _remarks(board: Leaderboard) -> list[str]:
     remarks, standings = [], board.standings
     if alike := [s.setup.label for s in standings if s.verdict == "cannot tell apart"]:
-        remarks.append(f"These data cannot tell {_some(alike)} apart from {board.baseline.label}.")
+        remarks.append(f"These data cannot tell {brief(alike)} apart from {board.baseline.label}.")
     trivial = [s for s in standings if s.trivial]
     for s in trivial[: 4 * (len(trivial) <= 4)]:
-        where = f" on {_some(list(s.trivial))}" if s.trivial[0] != "all" else ""
+        where = f" on {brief(list(s.trivial))}" if s.trivial[0] != "all" else ""
         remarks.append(f"{s.setup.label} is not shown to beat the commonest class{where}.")
     if len(trivial) > 4:
         pairs = [pair for pair, _ in Counter(p for s in trivial for p in s.trivial).most_common()]
         remarks.append(
             f"{len(trivial)} rows are not shown to beat the commonest class on one or more of "
-            f"{_some(pairs)}; `compare --format csv` has each row's."
+            f"{brief(pairs)}; `compare --format csv` has each row's."
         )
     if tests := sum(s.test is not None for s in standings):
         unit = ", in points" if board.group.rates else ""
         holm = f", with Holm's correction for {tests} tests" if tests > 1 else ""
         remarks.append(f"The difference is in E_out{unit}. p is from a paired test{holm}.")
-    judged = [s.setup for s in standings if s.verdict in ("better", "worse")]
-    if judged and any(setup.is_one_seed for setup in (board.baseline, *judged)):
-        remarks.append(
-            "A learner with one seed is judged as it fell; repeats=10 counts its luck too."
-        )
+    if any(s.one_seed and s.test and s.test.p < LEVEL for s in standings):
+        remarks.append("Other seeds may rank them otherwise; a test over repeats=10 counts that.")
     return remarks
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def as_markdown(t: Table) -> str:
@@ -113,7 +108,8 @@ def as_latex(t: Table) -> str:
     """It needs no package."""
 
     def text(cell: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in " ".join(cell.split()))
+        plain = "".join(_LATEX.get(character, character) for character in " ".join(cell.split()))
+        return re.sub(r"\bE\\_(in|out|cv|val)\b", r"$E_{\\mathrm{\1}}$", plain)
 
     header, *rows = (" & ".join(map(text, row)) + r" \\" for row in (t.header, *t.rows))
     columns = "".join("l" if key in ("model", "verdict") else "r" for key in t.header)

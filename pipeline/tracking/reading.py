@@ -45,9 +45,18 @@ class Reader:
                 )  # fmt: skip
         return sorted(records, key=lambda record: -record.asked)
 
-    def current(self, experiment: str | None, condition: str, some: bool = True) -> list[Record]:
-        """Those that no newer code has repeated, whether or not the newer match too."""
+    def current(
+        self, experiment: str | None, condition: str, last: bool = False, some: bool = True
+    ) -> list[Record]:
+        """Those that no newer code has repeated, whether or not the newer match too.
+
+        With `last`, only those that the last command asked for.
+        """
         records = current(self.runs(experiment))
+        if last and records:
+            sweeps = {record.run_id: record.tags.get("sweeps", "").split() for record in records}
+            newest = sweeps[max(records, key=lambda record: record.asked).run_id][-1:]
+            records = [record for record in records if {*newest} <= {*sweeps[record.run_id]}]
         if condition:
             matching = {record.run_id for record in self.runs(experiment, condition)}
             records = [record for record in records if record.run_id in matching]
