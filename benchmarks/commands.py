@@ -55,13 +55,7 @@ def sweeps(scratch: Scratch) -> Iterator[Row]:
         shutil.copy(REPO / name, clone.root / name)
     clone.time("dvc", "config", "core.no_scm", "true")
     clone.time("dvc", "repro")
-    yield Row(
-        "the default run under `dvc repro`",
-        clone.time("dvc", "repro"),
-        SCRIPT,
-        first,
-        "a process for each stage, and DVC's own",
-    )
+    yield Row("the default run under `dvc repro`", clone.time("dvc", "repro"), SCRIPT, first)
     config = clone.root / "conf/config.yaml"
     config.write_text(config.read_text("utf-8").replace("pair: 1v5", "pair: all"), "utf-8")
     yield Row("`pair=all` under `dvc repro`", clone.time("dvc", "repro"), SCRIPT, script)

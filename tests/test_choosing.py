@@ -105,6 +105,23 @@ def test_leave_one_out_by_its_formula_equals_a_plain_loop(table, target, columns
     assert len(solved) == 2 + again
 
 
+@pytest.mark.parametrize("parameters", ["X, y", "problem"])
+def test_only_a_declared_formula_is_used_and_its_failure_is_its_own(project, parameters):
+    project.write("conf/model/mine.yaml", "mine: {_target_: mine.learn}")
+    project.write(
+        "mine.py",
+        "from pipeline.learners.history import Steps\nITERATIVE = False\n"
+        "def learn(problem):\n    return Steps.solved(problem.points.y @ problem.points.X)\n"
+        f"def leave_one_out({parameters}):\n    return 1 / 0\n",
+    )
+    study = *SMALL, "model=[mine,pla]", "folds=loo", "train_size=20"
+    if parameters == "problem":
+        with pytest.raises(PocketlineError, match=r"^4v9 mine failed. ZeroDivisionError"):
+            run(*study, until="evaluate")
+    else:
+        assert len(run(*study, until="evaluate")) == 2
+
+
 def test_folds_are_stratified_and_follow_the_seed():
     labels = np.repeat([0, 1, 2], [50, 23, 7])
     folds = assign(labels, True, 5, 0)

@@ -25,6 +25,8 @@ def test_globs_the_mode_and_hydras_own_values(project):
         ["pair=1v5,[3v5,4v9]", "model=pla,pocket", "seed=range(2)", "+tracking.tags.k=a,b"],
         ["model.pla.margin=0,1", "features=[raw,textbook]", "experiment=sweep", "pair=1v5,3v5"],
         ["seed=1,2", "++seed=7"],
+        ["plots.formats=[png],[pdf,svg]", "plots.formats.0=svg"],
+        ["+tracking.tags.a=0", "plots={replay:1},{gallery:false}"],
         ["seed=1,2", "tracking.note='seed ${seed}'"],
         ["seed=1,2", "experiment=named"],
         ["+tracking.tags={a:1},{b:2}", "seed=1,2"],
@@ -41,7 +43,7 @@ def test_each_job_of_a_sweep_is_what_it_would_be_alone(project, sweep):
 
 
 @pytest.mark.parametrize("hydra", [[], ["+hydra.job.env_set.WHO=hydra"]])
-def test_options_in_config_yaml_do_not_choose_their_model(project, hydra):
+def test_options_in_config_yaml_do_not_choose_their_model(project, hydra, capsys):
     project.write("conf/model/own.yaml", "own: {_target_: rules.own, rate: 1}")
     project.write(
         "conf/config.yaml",
@@ -56,6 +58,9 @@ def test_options_in_config_yaml_do_not_choose_their_model(project, hydra):
 
     assert models() == {("regression", None), ("whole", None)}
     assert models("model=svm") == {("svm", "3")}
+    assert ("logistic", None) in models("+model={logistic:{ridge:1}}")
+    assert ("svm", "4") not in models("model.svm.C=4")
+    assert "its model is not chosen" in capsys.readouterr().out
     assert models("experiment=rivals", "model=regression") == {("regression", None)}
 
 

@@ -72,7 +72,8 @@ def _params(workspace: Workspace) -> None:
                 "DVC runs the stages itself, so it cannot use Hydra's launchers, sweepers or "
                 "callbacks. Take them out of conf/, and type them after `pocketline -m`."
             )
-        shown, composed = plain(hydra.overview(overrides)), hydra.jobs(overrides, multirun=False)
+        shown = hydra.chosen(plain(hydra.overview(overrides)), overrides)
+        composed = hydra.jobs(overrides, multirun=False)
     with folders.replacing(params) as file:
         file.write(OmegaConf.to_yaml(shown).encode())
     jobs = launching.checked(composed, context)

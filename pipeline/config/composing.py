@@ -1,12 +1,13 @@
 """From command-line overrides to each job's settings, by way of Hydra."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain, compress, islice, product
+from itertools import chain, compress, islice, permutations, product
 from pathlib import Path
 
 from hydra import version
@@ -155,22 +156,22 @@ class Composer:
         Hydra would merge those in beside the choices. One that is written there whole, with its
         `_target_`, counts as a choice, unless the command line makes its own.
         """
-        keys, models = [text.partition("=")[0] for text in overrides], raw.get("model")
+        models, typed = raw.get("model"), {text.partition("=")[0]: text for text in overrides}
         if not isinstance(models, dict):
             return raw
-        values = {key for key in raw if not isinstance(raw[key], dict)}
-        groups = (t for k, t in zip(keys, overrides, strict=True) if not ("." in k or k in values))
-        names = self._models_of(*groups)
-        added = {key.split(".")[1] for key in keys if key.startswith(("+model.", "++model."))}
-        written = {n for n, entry in models.items() if isinstance(entry, dict) and TARGET in entry}
-        kept = {*names, *added, *(() if "model" in keys else written)}
-        select = raw.get("select")
-        if "model" in keys and "select" not in keys and isinstance(select, list):
-            gone = tuple(f"model.{name}." for name in models.keys() - kept)
-            raw = {**raw, "select": [key for key in select if not f"{key}.".startswith(gone)]}
-        return {**raw, "model": {name: entry for name, entry in models.items() if name in kept}}
+        groups = [k for k in typed if "." not in k and isinstance(raw.get(k, {}), dict)]
+        kept = self._models_of(*(typed[key] for key in groups)).copy()
+        for text in overrides:
+            if re.match(r"\+\+?model\b", text):
+                kept |= set(re.findall(r"[\w-]+", text))
+        if "model" in typed:
+            return _keeping(raw, kept, "select" not in typed)
+        whole = {
+            name for name in models if isinstance(models[name], dict) and TARGET in models[name]
+        }
+        return _keeping(raw, kept | whole, False)
 
-    def _read_models(self, *overrides: str) -> list[str]:
+    def _read_models(self, *overrides: str) -> set[str]:
         """The names in the chosen files of conf/model."""
         loader, files = self.hydra.config_loader, OmegaConf.create({"all": {"model": {}}})
         assert isinstance(loader, ConfigLoaderImpl)
@@ -180,7 +181,7 @@ class Composer:
                 OmegaConf.update(
                     files, f"all.{default.package}".rstrip("."), found and found.config
                 )
-        return list(files.all.model)
+        return set(files.all.model)
 
     def _grid(self, axes: list[list[str]]) -> Iterator[DictConfig]:
         """Each job's config, good until the next is taken.
@@ -189,7 +190,11 @@ class Composer:
         """
         firsts, loader = [axis[0] for axis in axes], self.hydra.config_loader
         keys = self.keys(firsts)
-        apart = len(set(keys)) == len(keys) and not any("{" in text for text in chain(*axes))
+        # The order of overrides matters where one key lies within another, and dicts are merged.
+        apart = not any(
+            f"{a}.".startswith(f"{b}.") and b != "model" for a, b in permutations(keys, 2)
+        )
+        apart = apart and not any("{" in text for text in chain(*axes))
         is_plain = [
             apart
             and len(axis) > 1
@@ -205,6 +210,7 @@ class Composer:
             else:
                 values = self._parser.parse_overrides([*compress(job, is_plain)])
                 ConfigLoaderImpl._apply_overrides_to_config(values, config)
+                # A list of data, features or transforms is composed again from these.
                 config.hydra.overrides.task = [
                     t for t in job if t not in config.hydra.overrides.hydra
                 ]
@@ -245,6 +251,15 @@ def plain(config: DictConfig) -> Options:
         for key in config
         if key != "hydra"
     }
+
+
+def _keeping(raw: Options, names: set[str], in_select_too: bool) -> Options:
+    """With only the models of these names."""
+    models, select = raw["model"], raw.get("select")
+    if in_select_too and isinstance(select, list):
+        gone = tuple(f"model.{name}." for name in models.keys() - names)
+        raw = {**raw, "select": [key for key in select if not f"{key}.".startswith(gone)]}
+    return {**raw, "model": {name: entry for name, entry in models.items() if name in names}}
 
 
 def _refers_to_hydra(config: DictConfig) -> bool:

@@ -47,7 +47,10 @@ def unused(jobs: list[Job], runs: list[Run]) -> Iterator[str]:
 
     idle = [key for key in sorted({key for job in jobs for key in job.typed}) if not is_used(key)]
     for key in idle:
-        yield f"{key} has no effect here: {_WHY.get(key, 'the other options leave it none')}."
+        why = _WHY.get(key, "the other options leave it none")
+        if key.startswith("model.") and not any(key.split(".")[1] in j.config.model for j in jobs):
+            why = "its model is not chosen. Add it to model=[…]"
+        yield f"{key} has no effect here: {why}."
     for key in ("seed", "repeats", "iterations", "epochs"):
         many = max(asked(key)) > 1 if key == "repeats" else len(asked(key)) > 1  # type: ignore[type-var,operator]
         names = dict.fromkeys(c.settings.model.name for c in finalists if many and key not in idle)

@@ -130,9 +130,10 @@ def learner(written: object, options: Options) -> Linear | Nonlinear:
     module = written if isinstance(written, ModuleType) else sys.modules[function.__module__]
     if function is not vars(module).get("fit") or "restore" not in vars(module):
         linear = Linear(learn=partial(_learn, function, options), seeded=seeded)
-        if function is vars(module).get("learn") and "leave_one_out" in vars(module):
+        if function is vars(module).get("learn") and _takes(module, "leave_one_out", "problem"):
             linear = replace(linear, leave_one_out=partial(module.leave_one_out, **options))
-        return as_declared(linear, module, "learn", "leave_one_out", *_not_declarations(module))
+        own = [] if _takes(module, "check", "rows") else ["check"]
+        return as_declared(linear, module, "learn", "leave_one_out", "device", *own)
 
     def fit(classes: Classes) -> Fitted:
         arrays = function(classes, **options)
@@ -141,11 +142,10 @@ def learner(written: object, options: Options) -> Linear | Nonlinear:
     return as_declared(Nonlinear(fit=fit, restore=module.restore), module, "fit")
 
 
-def _not_declarations(module: ModuleType) -> list[str]:
-    """A user's module may well have a `device` or a `check` of its own."""
-    check = vars(module).get("check")
-    is_ours = callable(check) and "rows" in inspect.signature(check).parameters
-    return ["device"] if is_ours else ["device", "check"]
+def _takes(module: ModuleType, function: str, parameter: str) -> bool:
+    """A user's module may well have a function of that name for a purpose of its own."""
+    found = vars(module).get(function)
+    return callable(found) and parameter in inspect.signature(found).parameters
 
 
 def _entry(written: object) -> Callable:

@@ -173,7 +173,7 @@ class Walk(History):
             marks, start = steps[first:end:span], (state.copy(), first, self.averaged)
             W = []
             if self.averaged:
-                W.append(self._carry_on(state.copy(), place.copy(), train, marks, False))
+                W.append(self._carry_on(state.copy(), place.copy(), train, marks, averaged=False))
             until = np.append(marks, steps[end])
             W.append(self._carry_on(state, place, train, until, self.averaged)[:-1])
             some = updates[0][first:end], updates[1][first:end], updates[2][first:end]

@@ -258,7 +258,8 @@ def count_along(
     read_out(mean, w, weighted, first)
     for k in range(spans):
         of_w, doubt = cosines[len(members) + k].copy(), fresh
-        of_mean, mean_doubt, mean_size = cosines[k - spans].copy(), fresh, length(mean)
+        of_mean = cosines[len(members) + spans + k].copy() if averaged else of_w
+        mean_doubt, mean_size = fresh, length(mean)
         for n in range(k * SPAN, min((k + 1) * SPAN, len(which))):
             if averaged:
                 counts[n] = count_one(of_mean, np.float32(mean_doubt), mean, rows)

@@ -14,6 +14,8 @@ FULL_BATCH = True
 ITERATIVE = False
 FITS_REAL_TARGETS = True
 working_memory = span.working_memory
+_CLEAR = 1e-9
+"""A λ above this share of the trace of XᵀX stands clear of its rounding."""
 
 
 def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
@@ -28,8 +30,8 @@ def least_squares(points: Points, *, ridge: float) -> np.ndarray:
         return least_squares(Points.of(Z, points.y), ridge=ridge) @ V
     if ridge > 0:
         gram, moments = points.normal_equations
-        # XᵀX squares the condition number. That is safe while λ stands clear of its rounding.
-        if ridge > 1e-9 * gram.trace():
+        # XᵀX squares the condition number. That is safe while λ is not tiny.
+        if ridge > _CLEAR * gram.trace():
             return np.linalg.solve(gram + ridge * np.eye(d), moments)
     X, y = points.X, points.y
     if ridge > 0:
@@ -44,12 +46,14 @@ def leave_one_out(problem: Problem, *, ridge: float) -> np.ndarray:
     points = problem.points
     (U, s), y = points.principal_axes, points.y
     if ridge > 0:
-        shrink, least = s**2 / (s**2 + ridge), 1e-6 if ridge > 1e-9 * (s @ s) else np.inf
+        shrink, least, is_sound = s**2 / (s**2 + ridge), 1e-6, ridge > _CLEAR * (s @ s)
     else:
         # A direction below this is rounding error to `lstsq`. None may sink there without a point.
         cutoff = np.finfo(float).eps * max(len(points), points.width) * s[0]
-        shrink, is_level = s > cutoff, _levelling(points.shared_X) is None
-        least = max(1e-6, 10 * cutoff / s[shrink][-1]) if is_level else np.inf
+        shrink, least = np.where(s > cutoff, 1.0, 0.0), max(1e-6, 10 * cutoff / s[s > cutoff][-1])
+        is_sound = _levelling(points.shared_X) is None
+    if not is_sound:
+        return np.full(len(y), np.nan)
     free = 1 - U**2 @ shrink
     signals = y - (y - U @ (shrink * (y @ U))) / np.where(free > least, free, np.nan)
     return np.where(abs(signals) > 1e-9 * abs(y).max(), signals, np.nan)

@@ -37,10 +37,11 @@ def validate(
     """Each training's error at each of its budgets: over the folds, or on the validation rows."""
     sampling, hints = sample.sampling, Hints()
     failures: dict[Training, Exception] = {}
+    budgets = max(len(t.budgets) for t in trainings)
 
     def losses(inner: Sample, held: Prepared, spared: Collection[Training] = ()) -> np.ndarray:
         """Summed over the rows: a row for each training, and a column for each budget."""
-        sums = np.zeros((len(trainings), max(len(t.budgets) for t in trainings)))
+        sums = np.zeros((len(trainings), budgets))
         for row, t in zip(sums, trainings, strict=True):
             try:
                 models = [] if t in failures or t in spared else t.task.solve(inner, t.budgets)
@@ -56,8 +57,9 @@ def validate(
         fold_of = assign(labels, bool(sampling.count), folds, sample.seed)
         has_gaps = sampling.gaps and np.isnan(sample.features("train").X.max())
         refit = has_gaps or sampling.standardize or sampling.transform.learns
-        known = _in_closed_form(sample, trainings) if folds == "loo" and not refit else {}
-        sums = np.array([[np.nansum(known.get(t, 0.0))] for t in trainings])
+        by_formula = [t for t in trainings if folds == "loo" and not (refit or t.learner.iterative)]
+        known = _in_closed_form(sample, by_formula, failures)
+        sums = np.outer([np.nansum(known.get(t, 0.0)) for t in trainings], np.ones(budgets))
         for fold in counting(range(fold_of.max() + 1), "folds"):
             spared = [t for t, each in known.items() if not np.isnan(each[fold])]
             if len(spared) < len(trainings):
@@ -67,19 +69,24 @@ def validate(
         held = sample.held_out("validation")
         errors = losses(sample, held) / len(held)
     each = zip(errors, trainings, strict=True)
-    return [failures.get(t) or np.resize(row, len(t.budgets)) for row, t in each]
+    return [failures.get(t) or row[: len(t.budgets)] for row, t in each]
 
 
-def _in_closed_form(sample: Sample, trainings: list[Training]) -> dict[Training, np.ndarray]:
+def _in_closed_form(
+    sample: Sample, trainings: list[Training], failures: dict[Training, Exception]
+) -> dict[Training, np.ndarray]:
     """Each row's loss when it is left out, or NaN, for the learners that have a formula for it."""
     sampling, train, known = sample.sampling, sample.train, {}
-    if sampling.copies == 1 and (sampling.pair or not sampling.count):
+    if trainings and sampling.copies == 1 and (sampling.pair or not sampling.count):
         points = train.points if sampling.pair else Points.of(train.X, train.labels)
         for t in trainings:
             if isinstance(t.learner, Linear) and t.learner.leave_one_out:
-                signals = t.learner.leave_one_out(Problem(points, 0, sample.seed))
-                losses = sampling.losses(signals, train.labels)
-                known[t] = np.where(np.isnan(signals), np.nan, losses)
+                try:
+                    signals = t.learner.leave_one_out(Problem(points, 0, sample.seed))
+                    losses = sampling.losses(signals, train.labels)
+                    known[t] = np.where(np.isnan(signals), np.nan, losses)
+                except Exception as error:
+                    failures[t] = error
     return known
 
 

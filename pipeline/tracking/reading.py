@@ -54,9 +54,9 @@ class Reader:
         """
         records = current(self.runs(experiment))
         if last and records:
-            sweeps = {record.run_id: record.tags.get("sweeps", "").split() for record in records}
-            newest = sweeps[max(records, key=lambda record: record.asked).run_id][-1:]
-            records = [record for record in records if {*newest} <= {*sweeps[record.run_id]}]
+            newest = max(records, key=lambda record: record.asked)
+            sweep = newest.tags.get("sweeps", "").rpartition(" ")[2]
+            records = [record for record in records if sweep in record.tags.get("sweeps", "")]
         if condition:
             matching = {record.run_id for record in self.runs(experiment, condition)}
             records = [record for record in records if record.run_id in matching]
