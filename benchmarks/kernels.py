@@ -1,5 +1,6 @@
 """Training and features in one process, on one thread."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 from sklearn import kernel_approximation, linear_model, preprocessing
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
@@ -71,6 +73,7 @@ def features_of(X: np.ndarray, schema: Schema, entry: dict[str, Any], deskew: bo
 
 
 def rows(scratch: Scratch) -> Iterator[Row]:
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the budgets are fixed
     downloads = scratch.root / "data/downloads"
     small, large = usps.load(downloads), mnist.load(downloads)
 
