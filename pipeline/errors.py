@@ -4,11 +4,14 @@ import difflib
 import errno
 import os
 import re
+import signal
 import sysconfig
+import threading
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 
 _PACKAGE = str(Path(__file__).parent)
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -31,6 +34,35 @@ def deciding() -> Iterator[list[str]]:
     except PocketlineError as error:
         error.decided = notes
         raise
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl-C ends the block as Ctrl-C, even if compiled code turns it into an error of its own."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {
+        int(number): handler
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if is_main and callable(handler := signal.getsignal(number))
+    }
+    interrupts: list[KeyboardInterrupt] = []
+
+    def note(number: int, frame: FrameType | None) -> None:
+        try:
+            handlers[number](number, frame)
+        except KeyboardInterrupt as interrupt:
+            interrupts.append(interrupt)
+            raise
+
+    try:
+        for number in handlers:
+            signal.signal(number, note)
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if interrupts:
+            raise interrupts[0]
 
 
 def brief(items: Sequence[str], most: int = 5) -> str:

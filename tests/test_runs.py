@@ -1,7 +1,9 @@
 """Whole runs, and what they leave on disk and in MLflow."""
 
 import shlex
+import signal
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from pipeline import Model, PocketlineError, run
 from pipeline.datasets import digits
 from pipeline.learners import pocket
 from pipeline.storage.tables import read_numbers
-from tests.project import REPO
+from tests.project import REPO, SMALL
 
 
 def contents(result):
@@ -228,3 +230,20 @@ def test_budgets_in_epochs_and_in_iterations_do_not_mix(project):
     (alone,) = run(*settings, "force=true")
     both = run(*settings, "epochs=null,20", "force=true", multirun=True)
     assert both[0].metrics == alone.metrics and both[0].label != both[1].label
+
+
+def test_ctrl_c_stops_a_sweep_even_if_matplotlib_makes_an_error_of_it(project, monkeypatch):
+    def render(self):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        raise ValueError("Invalid bounding box")
+
+    monkeypatch.setattr("pipeline.plots.sheet.Sheet.render", render)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run(*SMALL, until="evaluate")
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert len(list(project.root.glob("outputs/runs/*"))) == 1

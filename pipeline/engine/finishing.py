@@ -15,7 +15,7 @@ from pipeline.engine.plan import Batch
 from pipeline.engine.results import Finished
 from pipeline.engine.runs import Run, covers
 from pipeline.engine.watching import Watcher
-from pipeline.errors import stops_all_writing
+from pipeline.errors import interruptible, stops_all_writing
 from pipeline.storage import folders, memory
 from pipeline.storage.folders import EXTRAS, EXTRAS_MANIFEST
 from pipeline.storage.parallel import cores, stream
@@ -130,7 +130,8 @@ def _attempt(writing: Writing | Exception) -> Exception | None:
     try:
         if isinstance(writing, Exception):
             raise writing
-        writing()
+        with interruptible():
+            writing()
     except Exception as error:
         if stops_all_writing(error):
             raise

@@ -19,7 +19,7 @@ from pipeline.engine.runs import Run
 from pipeline.engine.source import Sources
 from pipeline.engine.unused import unused
 from pipeline.engine.watching import News, Watcher
-from pipeline.errors import explain, traceback_of, whereabouts
+from pipeline.errors import explain, interruptible, traceback_of, whereabouts
 from pipeline.storage import folders
 from pipeline.storage.progress import progress
 from pipeline.tracking import views
@@ -85,7 +85,8 @@ def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sw
     if sweep.results and context.draws:
         from pipeline.engine.summary import summarise
 
-        sweep.summary = summarise(sweep.results, jobs[0], context)
+        with interruptible():
+            sweep.summary = summarise(sweep.results, jobs[0], context)
     return sweep
 
 

@@ -29,7 +29,7 @@ def against(series: Series, axes: tuple[str, str], title: str, detail: str, rate
         log_errors(ax, floor_for(sizes.max()))
         if (bounds > 1).any():
             empty = sizes.min(), sizes[bounds > 1].max()
-            ax.axvspan(*empty, color="#f0f0f0", zorder=0)
+            ax.axvspan(*empty, color="#ebebeb", zorder=0)
             ax.text(sizes.min() * 1.1, 0.65, "bound above 1: it says nothing", size=11)
     elif rates:
         ax.yaxis.set_major_formatter(percent)
