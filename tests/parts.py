@@ -5,6 +5,7 @@ import numpy as np
 from pipeline.config import groups
 from pipeline.config.components import one
 from pipeline.config.composing import composer
+from pipeline.datasets import digits
 from pipeline.engine.context import Context
 from pipeline.engine.launching import checked
 from pipeline.storage.workspace import Workspace
@@ -33,3 +34,8 @@ def job(root, *overrides):
     workspace = Workspace(root)
     with composer(workspace.conf) as hydra:
         return checked(hydra.jobs(list(overrides), multirun=False), Context(workspace))[0]
+
+
+def pair_rows(split):
+    rows = getattr(digits.load(None), split)
+    return rows[np.isin(rows.y, [4, 9])]

@@ -4,6 +4,7 @@ import sys
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
@@ -13,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from pipeline import Perceptron, Pocket, estimators
+from pipeline.datasets import digits
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -67,3 +69,10 @@ def test_what_is_not_imported(code, unwanted):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pipeline" in imported and not imported & unwanted
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_estimators_keep_one_copy_of_a_data_frame():
+    rows = digits.load(None).train
+    fitted = Perceptron(iterations=5).fit(pd.DataFrame(rows.X), rows.y)
+    assert len({id(points.pool) for points, _ in fitted._fitted}) == 1

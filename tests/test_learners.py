@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
 
+from pipeline import run
 from pipeline.datasets import separable
 from pipeline.learners import exact, logistic, regression, svm
 from pipeline.learners.budget import Budget
@@ -18,7 +19,8 @@ from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
 from pipeline.learners.scoring import mistakes
 from pipeline.tasks import theory
-from tests.parts import features_of, learn, preparation
+from tests.parts import features_of, learn, pair_rows, preparation
+from tests.project import SMALL
 
 
 def problem_of(X, y, iterations=1000, seed=0):
@@ -168,3 +170,18 @@ def test_vc_bound_matches_the_textbook_and_does_not_overflow():
 def test_interval_is_wilsons(errors):
     theirs = binomtest(errors, 424).proportion_ci(method="wilson")
     assert theory.wilson_interval(errors / 424, 424) == pytest.approx(tuple(theirs))
+
+
+@pytest.mark.parametrize("kernel", ["poly", "linear"])
+def test_the_svms_other_kernels_are_scikit_learns(project, kernel):
+    (result,) = run(
+        *SMALL, "features=raw", "model=svm", f"model.svm.kernel={kernel}", until="evaluate"
+    )
+    train, X = pair_rows("train"), pair_rows("test").X / 8 - 1
+    theirs = SVC(C=10, kernel=kernel, degree=2, gamma=1, coef0=1, tol=1e-5).fit(
+        train.X / 8 - 1, train.y == 4
+    )
+    assert np.allclose(
+        np.load(result.folder / "answers.npz")["signal"], theirs.decision_function(X), atol=1e-3
+    )
+    assert result.metrics["support_vectors"] == len(theirs.support_)

@@ -4,19 +4,18 @@ import json
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier
-from sklearn.svm import SVC
 
 from pipeline import Model, Perceptron, PocketlineError, run
 from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from pipeline.storage import folders
+from tests.parts import pair_rows
 from tests.project import SMALL
 
 FILES = {
@@ -69,11 +68,6 @@ def study(project):
     for name, text in FILES.items():
         project.write(name, text)
     return project
-
-
-def pair_rows(split):
-    rows = getattr(digits.load(None), split)
-    return rows[np.isin(rows.y, [4, 9])]
 
 
 @pytest.mark.full
@@ -211,21 +205,6 @@ def test_a_slip_in_ones_own_files_is_named(study, file, old, new, message):
         run(*SMALL, "model=relax", until="evaluate")
 
 
-@pytest.mark.parametrize("kernel", ["poly", "linear"])
-def test_the_svms_other_kernels_are_scikit_learns(project, kernel):
-    (result,) = run(
-        *SMALL, "features=raw", "model=svm", f"model.svm.kernel={kernel}", until="evaluate"
-    )
-    train, X = pair_rows("train"), pair_rows("test").X / 8 - 1
-    theirs = SVC(C=10, kernel=kernel, degree=2, gamma=1, coef0=1, tol=1e-5).fit(
-        train.X / 8 - 1, train.y == 4
-    )
-    assert np.allclose(
-        np.load(result.folder / "answers.npz")["signal"], theirs.decision_function(X), atol=1e-3
-    )
-    assert result.metrics["support_vectors"] == len(theirs.support_)
-
-
 def test_init_overwrites_nothing_and_its_study_runs(project, capsys):
     project.write(".gitignore", "mine\n")
     dispatch(["init"])
@@ -233,13 +212,6 @@ def test_init_overwrites_nothing_and_its_study_runs(project, capsys):
         project.root / ".gitignore"
     ).read_text() == "mine\n" and ".gitignore" in capsys.readouterr().out
     assert [r.name for r in run(*SMALL, until="evaluate")] == ["4v9 pocket", "4v9 relax"]
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_the_estimators_keep_one_copy_of_a_data_frame():
-    rows = digits.load(None).train
-    fitted = Perceptron(iterations=5).fit(pd.DataFrame(rows.X), rows.y)
-    assert len({id(points.pool) for points, _ in fitted._fitted}) == 1
 
 
 def test_no_learner_can_spoil_anothers_rows_and_an_estimator_gets_the_datas_labels(project):

@@ -81,10 +81,10 @@ def _explain(rule: Rule, report: str) -> str:
     at = re.search(rf'File "[^"]*{name}", line (\d+)', report)
     lines = (line.strip(" -") for line in report.splitlines())
     cause = next(line for line in lines if line and not line.startswith("Failed in"))
-    # A name that does not exist is reported with no line, or with the decorator's.
-    named = (i.positions for i in dis.get_instructions(code) if f"'{i.argval}'" in cause)
-    missing = [p.lineno for p in named if p and re.search("not defined|no attribute", cause)]
-    line = missing[-1] if missing else at[1] if at else code.co_firstlineno
+    line = at[1] if at else code.co_firstlineno
+    if re.search("not defined|no attribute", cause):  # Numba gives no line, or the decorator's
+        named = [i.positions for i in dis.get_instructions(code) if f"'{i.argval}'" in cause]
+        line = named[-1].lineno if named and named[-1] else line
     if "_unpack" in cause or "return type" in cause:
         cause = "it must return a number on every path, or (step, keep) on every path"
     return (

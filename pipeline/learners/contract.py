@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from types import ModuleType
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,7 @@ from pipeline.storage.fitted import Fitted, open_seeds
 from pipeline.storage.folders import Arrays
 from pipeline.storage.options import Options, Parameters, as_declared, keywords
 
+T = TypeVar("T")
 Readout = Literal["last", "pocket", "average"]
 _READOUTS: dict[Readout, Callable[[Problem, Walk], History]] = {
     "last": lambda problem, path: path,
@@ -131,7 +132,7 @@ def learner(written: object, options: Options) -> Linear | Nonlinear:
     if function is not vars(module).get("fit") or "restore" not in vars(module):
         linear = Linear(learn=partial(_learn, function, options), seeded=seeded)
         if function is vars(module).get("learn") and _takes(module, "leave_one_out", "problem"):
-            linear = replace(linear, leave_one_out=partial(module.leave_one_out, **options))
+            linear = replace(linear, leave_one_out=partial(_call, module.leave_one_out, options))
         own = [] if _takes(module, "check", "rows") else ["check"]
         return as_declared(linear, module, "learn", "leave_one_out", "device", *own)
 
@@ -168,15 +169,18 @@ def _follow(
     return _READOUTS[readout](problem, path)
 
 
-def _learn(function: Callable[..., object], options: Options, problem: Problem) -> History:
-    if not function.__module__.startswith(
-        "pipeline."
-    ):  # the batch's other learners share its labels
+def _call(function: Callable[..., T], options: Options, problem: Problem) -> T:
+    """A user's function gets a copy of the labels, which the batch's other learners share."""
+    if not function.__module__.startswith("pipeline."):
         points = problem.points
         problem = Problem(
             Points(points.pool, points.members, points.y.copy()), problem.iterations, problem.seed
         )
-    history = function(problem, **options)
+    return function(problem, **options)
+
+
+def _learn(function: Callable[..., object], options: Options, problem: Problem) -> History:
+    history = _call(function, options, problem)
     if not isinstance(history, History):
         raise PocketlineError(
             f"It returned {type(history).__name__}, and a learner returns Steps. "

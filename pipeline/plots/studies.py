@@ -62,10 +62,8 @@ def pair_by_pair(
     errors: dict[str, tuple[float, float]], names: tuple[str, str], detail: str
 ) -> Picture:
     """Each pair's E_out under the baseline and under a rival. The largest gaps are named."""
-    ax, points = (
-        sheet.new_axes(*(f"E_out of {name}" for name in names)),
-        np.array([*errors.values()]),
-    )
+    ax = sheet.new_axes(*(f"E_out of {name}" for name in names))
+    points = np.array([*errors.values()])
     top = 1.08 * points.max() or 0.01
     ax.plot([0, top], [0, top], color=sheet.INK, linestyle="--", lw=1)
     ax.plot(*points.T, "o", color=BLUE, alpha=0.7, clip_on=False)

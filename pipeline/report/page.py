@@ -1,7 +1,6 @@
 """The HTML page. Its pictures are inside it, so it needs no network and no other file."""
 
 import base64
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -180,10 +179,12 @@ def _choices(setups: list[Setup]) -> Table | None:
     """What `select` chose, the commonest first."""
     rows = []
     for setup in setups:
-        chosen = {p: runs[0].tags.get("selected") for p, runs in sorted(setup.by_pair.items())}
-        for choice, count in Counter(filter(None, chosen.values())).most_common():
-            pairs = [pair for pair in chosen if chosen[pair] == choice]
-            rows.append([setup.label, choice, str(count), brief(pairs)])
+        chosen: dict[str, list[str]] = {}
+        for pair, runs in sorted(setup.by_pair.items()):
+            if choice := runs[0].tags.get("selected"):
+                chosen.setdefault(choice, []).append(pair)
+        for choice, pairs in sorted(chosen.items(), key=lambda item: -len(item[1])):
+            rows.append([setup.label, choice, str(len(pairs)), brief(pairs)])
     return Table("", ["model", "chosen", "pairs", "which"], rows, []) if rows else None
 
 

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from mlflow.exceptions import MlflowException
 
@@ -84,9 +82,8 @@ class Reader:
 
     def _download(self, run_id: str, artifacts: str, name: str) -> Path | None:
         """The file itself, if it is on this machine; else a copy that lasts as the reader does."""
-        if artifacts.startswith("file:") and not self.store.address.is_server:
-            file = Path(url2pathname(urlsplit(artifacts).path), name)
-            return file if file.is_file() else None
+        if local := self.store.folder_of(artifacts):
+            return local / name if (local / name).is_file() else None
         (folder := self._scratch / run_id).mkdir(exist_ok=True)
         try:
             return Path(self.store.client.download_artifacts(run_id, name, str(folder)))

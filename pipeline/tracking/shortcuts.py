@@ -61,10 +61,8 @@ class Shortcuts:
                 [(key, value[:_LONGEST_PARAM], run.run_id) for key, value in params.items()],
             )
             for key, (steps, values) in [item for item in curves.items() if item[0] not in left]:
-                metric, points = (
-                    (key, run.start_time, run.run_id),
-                    [*zip(steps, values, strict=True)],
-                )
+                metric = key, run.start_time, run.run_id
+                points = list(zip(steps, values, strict=True))
                 for first in range(0, len(points), _POINTS_A_STATEMENT):
                     some = points[first : first + _POINTS_A_STATEMENT]
                     statement = _statement("IGNORE INTO metrics", len(some))

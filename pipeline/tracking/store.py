@@ -169,13 +169,17 @@ class Store:
         for k, metrics in enumerate(batches):
             self.client.log_batch(run_id, metrics, *(() if k else rest), synchronous=True)
 
+    def folder_of(self, artifacts: str) -> Path | None:
+        """Where the artifacts at this URI lie, if that is on this machine."""
+        is_here = artifacts.startswith("file:") and not self.address.is_server
+        return Path(local_file_uri_to_path(artifacts)) if is_here else None
+
     def upload(self, run: Run, folder: Path, names: list[str]) -> None:
         """By name, as the folder may hold the user's files, or another process's drafts."""
-        location = run.info.artifact_uri
+        local = self.folder_of(run.info.artifact_uri)
         for name in names:
-            if self.address.database and location.startswith("file:"):
-                target = Path(local_file_uri_to_path(location), name)
-                with (folder / name).open("rb") as file, folders.replacing(target) as copy:
+            if local:
+                with (folder / name).open("rb") as file, folders.replacing(local / name) as copy:
                     shutil.copyfileobj(file, copy)
             else:
                 under = name.rpartition("/")[0] or None
