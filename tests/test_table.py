@@ -175,7 +175,7 @@ def matlab():
         ("1 1:2\n2 1:3 1:4\n", "cannot be read as LIBSVM.*rising indices"),
         (rows("a,label", lambda i: f"{i}.5,c{i}", 501), "more than 500 classes"),
     ],
-    ids=lambda value: ascii(value)[:30],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else ascii(value)[:30],
 )
 def test_faults_name_the_place(content, message):
     with pytest.raises(PocketlineError, match=f"train.csv.*{message}"):
