@@ -39,6 +39,12 @@ def every_weight(history, problem):
     return history.weights_at(problem.points, np.arange(history.iterations + 1)).tolist()
 
 
+def running_means(path, budget):
+    """Return the mean after each iteration of the budget. The last weights go on counting."""
+    whole = path + [path[-1]] * (budget + 1 - len(path))
+    return [whole[0]] + [np.mean(whole[1 : t + 1], axis=0) for t in range(1, budget + 1)]
+
+
 def random_problem(seed=0, n=200, d=2, iterations=1000):
     rng = np.random.default_rng(5)
     X = rng.normal(size=(n, d))
@@ -76,7 +82,7 @@ def test_whole_trace_equals_a_plain_loop(problem, pick, margin):
     assert every_weight(kept, problem) == [path[t] for t in best]
     assert (np.diff(problem.mistakes(kept)) <= 0).all()
 
-    means = [path[0]] + [np.mean(path[1 : t + 1], axis=0) for t in range(1, len(path))]
+    means = running_means(path, problem.iterations)
     assert np.allclose(every_weight(learn("averaged", problem, **options), problem), means)
 
 

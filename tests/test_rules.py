@@ -16,7 +16,13 @@ from pipeline.learners.history import Steps
 from pipeline.learners.sgd import sgd
 from tests.parts import learn
 from tests.project import Project
-from tests.test_perceptrons import every_weight, problems, random_problem, wrong_points
+from tests.test_perceptrons import (
+    every_weight,
+    problems,
+    random_problem,
+    running_means,
+    wrong_points,
+)
 
 
 @rule
@@ -73,7 +79,7 @@ def test_a_rules_whole_trace_equals_a_plain_loop(problem, written, pick):
     best = [min(range(t + 1), key=e_in.__getitem__) for t in range(len(path))]
     kept = learn(written, problem, readout="pocket", **options)
     assert every_weight(kept, problem) == [ours[t] for t in best]
-    means = [path[0]] + [np.mean(path[1 : t + 1], axis=0) for t in range(1, len(path))]
+    means = running_means(path, problem.iterations)
     assert np.allclose(
         every_weight(learn(written, problem, readout="average", **options), problem), means
     )

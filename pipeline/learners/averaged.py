@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from pipeline.learners.history import Walk
 from pipeline.learners.pla import Margin, pla
 from pipeline.learners.problem import Problem
@@ -15,5 +17,11 @@ def learn(problem: Problem, *, pick: Pick, init: Init, margin: Margin) -> Walk:
 
 
 def average(problem: Problem, path: Walk) -> Walk:
-    """The mean of the weights so far, along the walk of any rule."""
-    return replace(path, averaged=True)
+    """Return the mean of the weights so far, along the walk of any rule, for the whole budget.
+
+    Once the walk has ended, by convergence or by its `tolerance`, its last weights go on counting.
+    The mean keeps moving towards them, so it has never converged itself.
+    """
+    used = np.full(problem.iterations, -1, path.used.dtype)
+    used[: path.iterations] = path.used
+    return replace(path, used=used, converged=False, averaged=True)
