@@ -30,6 +30,8 @@ from pipeline.transforms.contract import Transform
 MAX_ITERATIONS = 20_000_000
 WALK = ("pick", "init", "readout")
 """These are defaults for the models' options of the same names."""
+AUTO_FEATURES = "auto"
+"""Stands for `textbook`, which the plan replaces by `raw` where the rows are not images."""
 
 T = TypeVar("T")
 Grid = Annotated[list[T], Len(1), BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
@@ -125,6 +127,8 @@ def check(raw: Options, typed: Collection[str], codebase: Codebase) -> Job:
         entry = dict(getattr(config, group.name))
         if not isinstance(name := entry.pop("name", None), str):
             raise PocketlineError(f"The {group.name} choice has no name. Add `name:` to its YAML.")
+        if group.name == "features" and name == AUTO_FEATURES:
+            name = "textbook"
         return components(group, name, entry, {}, codebase)
 
     job = Job(
