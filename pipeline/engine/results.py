@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from pipeline.analysis import selection
 from pipeline.analysis.results import RECORD
 from pipeline.config import model
+from pipeline.engine import run_config
 from pipeline.engine.candidate import Candidate
 from pipeline.engine.runs import Run, params, spell
 from pipeline.engine.training import Choice
@@ -95,11 +95,9 @@ def files(finished: Finished, mean_w: np.ndarray) -> folders.Files:
         "code": {part: code.digest for part, code in c.code.items()},
         "tags": _tags(f),
     }
-    config = {key: value for key, value in s.flat.items() if "." not in key and value is not None}
-    config |= entries | {"data": s.data.entry, "model": {s.model.name: dict(s.model.options)}}
     made: dict[str, folders.Content] = {
         RECORD: folders.as_json(record),
-        "config.yaml": yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode(),
+        "config.yaml": run_config.as_yaml(run),
         "trace.csv": numbers_as_csv(f.trace),
         "answers.npz": {key: _compact(values) for key, values in f.answers.items()},
         model.FILE: model.as_arrays(f.model, entries, np.array(c.source.probe, np.float32)),
