@@ -13,7 +13,9 @@ from sklearn.svm import SVC
 
 from pipeline import Pocket, PocketlineError, run
 from pipeline.datasets import digits
-from pipeline.learners import regression
+from pipeline.learners import logistic, regression
+from pipeline.learners.points import Points, with_bias
+from pipeline.learners.problem import Problem
 from pipeline.tasks.validation import assign
 from tests.project import SMALL
 
@@ -264,3 +266,26 @@ def test_a_candidate_that_diverges_loses(project):
 def test_a_choice_that_cannot_be_made_is_refused(project, typed, message):
     with pytest.raises(PocketlineError, match=message):
         run(*SMALL, *typed.split(), until="evaluate")
+
+
+@pytest.mark.usefixtures("in_tmp_path")
+def test_no_fold_learns_from_another_folds_weights():
+    """On separable rows of a huge scale the loss is flat, so a solver stays near its start."""
+    rng = np.random.default_rng(0)
+    X = 1e6 * rng.normal(size=(40, 60))
+    labels = rng.integers(0, 2, len(X))
+    header = ",".join([*(f"x{j}" for j in range(60)), "label"])
+    np.savetxt("rows.csv", np.column_stack([X, labels]), delimiter=",", header=header, comments="")
+    y = 1 - 2 * labels
+    fold_of = assign(labels, True, 10, 0)
+    wrong = 0
+    for fold in range(10):
+        held = fold_of == fold
+        alone = Problem(Points.of(with_bias(X[~held]), y[~held]), 1000, 0)
+        w = logistic.learn(alone, ridge=1).weights[-1]
+        wrong += np.sum(y[held] * (with_bias(X[held]) @ w) <= 0)
+    rows = ["data=table", "data.train=rows.csv", "data.test=rows.csv", "standardize=false"]
+
+    (result,) = run(*rows, "pair=0v1", "model=logistic", "folds=10", until="evaluate")
+
+    assert result.metrics["E_cv"] == pytest.approx(wrong / len(X))

@@ -49,11 +49,6 @@ class Points:
         return self.pool if len(self) == len(self.pool) and self.pool.dtype == float else self.X
 
     @cached_property
-    def single(self) -> np.ndarray:
-        """X in single precision."""
-        return self.shared_X.astype(np.float32)
-
-    @cached_property
     def plane(self) -> np.ndarray:
         """y·x for two features, in the kernels' tiles."""
         size = (len(self) + -len(self) % kernels.TILE) * kernels.PLANE

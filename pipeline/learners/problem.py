@@ -8,8 +8,6 @@ import numpy as np
 from pipeline.learners.history import History, Walk
 from pipeline.learners.points import Points
 
-Hints = dict[Hashable, tuple[np.ndarray, ...]]
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -18,8 +16,6 @@ class Problem:
     points: Points
     iterations: int
     seed: int
-    hints: Hints | None = None
-    """Shared by the folds, where only the last weights matter: what may spare a solver time."""
     walks: dict[Hashable, Walk] = field(default_factory=dict)
     counted: dict[History, np.ndarray] = field(default_factory=dict)
 

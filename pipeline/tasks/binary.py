@@ -1,7 +1,7 @@
 """Two classes and a linear learner: errors at every iteration."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -20,9 +20,6 @@ from pipeline.tasks.sample import Sample
 LOSS_STEPS = np.r_[:1000, np.outer(10 ** np.arange(2, 7), np.arange(10, 100)).ravel()]
 """The loss costs fifty times what a count does, so a long run has it at ever fewer iterations."""
 
-AMPLE = 100
-"""With a budget this large, a solver that converges ends where it would from any start."""
-
 
 @dataclass(frozen=True)
 class Binary:
@@ -33,8 +30,7 @@ class Binary:
 
     def solve(self, sample: Sample, budgets: list[Budget]) -> list[Fitted]:
         limits = [budget.iterations_for(len(sample.train)) for budget in budgets]
-        hints = sample.hints if min(limits) >= AMPLE else None
-        problem = replace(sample.problem(max(limits)), hints=hints)
+        problem = sample.problem(max(limits))
         history = self.learner.learn(problem)
         return [linear(history.weights_at(problem.points, [limit])) for limit in limits]
 

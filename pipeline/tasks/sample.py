@@ -11,7 +11,7 @@ from pipeline.errors import PocketlineError
 from pipeline.learners.budget import Budget
 from pipeline.learners.classes import Classes, Voting, contest, decide, signal_count
 from pipeline.learners.points import Points
-from pipeline.learners.problem import Hints, Problem
+from pipeline.learners.problem import Problem
 from pipeline.storage.fitted import Fitted
 from pipeline.storage.parallel import by_slices, cached_property
 from pipeline.tasks.pairs import Pair
@@ -163,7 +163,6 @@ class Sample:
     preparation: Preparation
     seed: int
     problems: dict[int, Problem] = field(default_factory=dict)
-    hints: Hints | None = None
 
     @property
     def splits(self) -> Mapping[str, Prepared]:

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.errors import PocketlineError
 from pipeline.learners.contract import Linear
 from pipeline.learners.points import Points
-from pipeline.learners.problem import Hints, Problem
+from pipeline.learners.problem import Problem
 from pipeline.storage.progress import counting
 from pipeline.tasks.sample import Prepared, Sample
 from pipeline.tasks.training import Training
@@ -35,7 +35,7 @@ def validate(
     sample: Sample, trainings: list[Training], folds: Folds
 ) -> list[np.ndarray | Exception]:
     """Each training's error at each of its budgets: over the folds, or on the validation rows."""
-    sampling, hints = sample.sampling, Hints()
+    sampling = sample.sampling
     failures: dict[Training, Exception] = {}
     budgets = max(len(t.budgets) for t in trainings)
 
@@ -63,7 +63,7 @@ def validate(
         for fold in counting(range(fold_of.max() + 1), "folds"):
             spared = [t for t, each in known.items() if not np.isnan(each[fold])]
             if len(spared) < len(trainings):
-                sums = sums + losses(*_without(sample, fold_of == fold, hints, refit), spared)
+                sums = sums + losses(*_without(sample, fold_of == fold, refit), spared)
         errors = sums / len(labels)
     else:
         held = sample.held_out("validation")
@@ -90,14 +90,12 @@ def _in_closed_form(
     return known
 
 
-def _without(
-    sample: Sample, held: np.ndarray, hints: Hints, refit: bool
-) -> tuple[Sample, Prepared]:
+def _without(sample: Sample, held: np.ndarray, refit: bool) -> tuple[Sample, Prepared]:
     """A distorted copy goes with its original, and only originals are scored."""
     sampling, train = sample.sampling, sample.train
     kept, scored = np.tile(~held, sampling.copies), np.flatnonzero(held)
     if not refit:
-        return replace(sample, train=train[kept], problems={}, hints=hints), train[scored]
+        return replace(sample, train=train[kept], problems={}), train[scored]
     inner = sampling.fit(sample.features, train.rows[kept], train.labels[kept], sample.seed)
     X = inner.preparation(sample.features("train").X[train.rows[scored]])
-    return replace(inner, hints=hints), Prepared(train.rows[scored], X, train.labels[scored])
+    return inner, Prepared(train.rows[scored], X, train.labels[scored])
