@@ -137,13 +137,13 @@ def test_format_1_still_opens_and_a_later_one_is_refused(tmp_path):
         "preparation/scale": np.array([2.0]),
         "preparation/factors": np.array([[0, 1], [1, 1]]),
     }
-    for version in (1, 3):
+    for version in (1, 4):
         header = np.array(json.dumps(about | {"format": version}).encode())
         folders.write(tmp_path, {f"{version}.npz": arrays | {"about": header}})
     answers = Model.load(tmp_path / "1.npz").predict(np.array([[5.0], [11], [12]]))
     assert answers.tolist() == ["yes", "no", "undecided"]
-    with pytest.raises(PocketlineError, match="format 3"):
-        Model.load(tmp_path / "3.npz")
+    with pytest.raises(PocketlineError, match="format 4"):
+        Model.load(tmp_path / "4.npz")
 
 
 @pytest.mark.full

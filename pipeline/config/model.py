@@ -4,11 +4,12 @@ The file only names its parts. Which code a name stands for is for the project's
 """
 
 import json
+import warnings
 import zipfile
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Self, TypeVar, get_args
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from pipeline.datasets.dataset import Schema
 from pipeline.errors import PocketlineError
 from pipeline.features.extraction import Features
 from pipeline.features.framing import Framing
+from pipeline.features.pictures.rows import as_trained
 from pipeline.learners.contract import Linear, Nonlinear
 from pipeline.storage import folders
 from pipeline.storage.code import Codebase
-from pipeline.storage.fitted import Fitted
+from pipeline.storage.fitted import Fitted, naming_version
 from pipeline.storage.folders import Arrays
 from pipeline.storage.options import Options
 from pipeline.storage.workspace import Workspace
@@ -29,9 +31,15 @@ from pipeline.tasks.hypothesis import Hypothesis
 from pipeline.transforms.contract import Transform
 from pipeline.transforms.preparation import Preparation
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 T = TypeVar("T")
-FORMAT = 2
+FORMAT = 3
 FILE = "model.npz"
+LINEAR = "linear"
+NONLINEAR = "nonlinear"
+"""The kinds of model: weights alone, or arrays that only their learner can apply."""
 
 
 class Model(Hypothesis):
@@ -40,40 +48,73 @@ class Model(Hypothesis):
         """Read a run's `model.npz`. Own components come from `project`, or else from this one."""
         about, arrays = read(Path(path))
         workspace = Workspace(Path(project).absolute()) if project else Workspace.here()
-        model = cls.assemble(
-            about,
-            arrays,
-            _part(groups.FEATURES, about["features"], workspace),
-            _part(groups.TRANSFORM, about["transform"], workspace),
-            lambda: _part(groups.MODEL, about["model"], workspace),
-        )
-        probe = folders.part("probe", arrays)
-        if probe and not model.responds(probe["rows"], probe["response"]):
+        archives = [arrays[key] for key in ("skops", "preparation/skops") if key in arrays]
+        with naming_version(archives):
+            model = cls.assemble(
+                about,
+                arrays,
+                _part(groups.FEATURES, about["features"], workspace),
+                _part(groups.TRANSFORM, about["transform"], workspace),
+                lambda: _part(groups.MODEL, about["model"], workspace),
+            )
+            model._check_probe(about, folders.part("probe", arrays))
+        return model
+
+    def predict(self, X: "np.ndarray | pd.DataFrame") -> np.ndarray:
+        """Return a label, or a real value, for each row of an array or a DataFrame.
+
+        A DataFrame is read as `pocketline predict` reads a table: by its columns' names, with
+        words and missing values as they stand in the training file.
+        """
+        if isinstance(X, np.ndarray):
+            return super().predict(X)
+        # Only now, as arrays and pictures need not wait for pandas.
+        import pandas as pd
+
+        from pipeline.datasets.table.frames import read_frame
+
+        if not isinstance(X, pd.DataFrame):
+            return super().predict(X)
+        notes: list[str] = []
+        rows = as_trained(read_frame(X, self.schema, notes), self.schema, notes)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return super().predict(rows)
+
+    def _check_probe(self, about: Options, probe: Arrays) -> None:
+        """Refuse a model whose code now gives other values than when it was stored."""
+        if probe and not self.responds(probe["rows"], probe["response"]):
             names = " and ".join(f"{key}={about[key]['name']}" for key in ("features", "transform"))
             raise PocketlineError(
                 f"{names} no longer give what they gave when this model was trained, so its "
                 "answers would be wrong. Undo the change to their code, or train it again."
             )
-        if "signals" in probe and not model.answers(probe["response"], probe["signals"]):
+        if "signals" in probe and not self.answers(probe["response"], probe["signals"]):
             raise PocketlineError(
                 f"model={about['model']['name']} no longer answers as it did when it was trained. "
                 "Undo the change to its code or its library's version, or train it again."
             )
-        return model
 
     @classmethod
     def assemble(
-        cls, about: Options, arrays: Arrays, features: Features, transform: Transform,
+        cls,
+        about: Options,
+        arrays: Arrays,
+        features: Features,
+        transform: Transform,
         learner: Callable[[], Linear | Nonlinear],
-    ) -> Self:  # fmt: skip
-        """A linear model is its weights, and needs no learner."""
+    ) -> Self:
+        """Put a model together from what `read` returned. A linear one needs no learner."""
         weights = folders.part("", arrays)
-        if "w" in weights:
+        kind = about.get("kind") or _kind_in_older_format(about["model"], weights, learner)
+        if kind == LINEAR:
             fitted = linear(weights["w"])
-        elif isinstance(found := learner(), Nonlinear):
-            fitted = Fitted(found.restore(weights), lambda: weights)
         else:
-            raise PocketlineError(f"model={about['model']['name']} is now linear. Train it again.")
+            found = learner()
+            if not isinstance(found, Nonlinear):
+                name = about["model"]["name"]
+                raise PocketlineError(f"model={name} is now linear. Train it again.")
+            fitted = Fitted(found.restore(weights), lambda: weights)
         return cls(
             Schema(**about["schema"]),
             about["framing"] and Framing(**about["framing"]),
@@ -90,14 +131,18 @@ def as_arrays(model: Hypothesis, entries: Options, probe: np.ndarray) -> Arrays:
     """`entries` are those of its features, its transform and its model."""
     about = {
         "format": FORMAT,
+        "kind": LINEAR if model.fitted.is_linear else NONLINEAR,
         "schema": vars(model.schema),
         "framing": model.framing and asdict(model.framing),
         "deskew": model.deskew,
         "classes": model.classes,
         "rule": model.voting,
     }
-    weights, probed = model.fitted.arrays(), {"rows": probe, "response": model.response(probe)}
-    if "w" not in weights:  # it takes code, which can change, to apply any other kind
+    weights = model.fitted.arrays()
+    if "about" in weights:
+        raise PocketlineError("A model cannot store an array called 'about'. Rename it in `fit`.")
+    probed = {"rows": probe, "response": model.response(probe)}
+    if not model.fitted.is_linear:  # it takes code, which can change, to apply any other kind
         probed["signals"] = model.fitted.apply(np.nan_to_num(probed["response"]))
     return {
         "about": np.array(json.dumps({**about, **entries}).encode()),
@@ -120,12 +165,34 @@ def read(path: Path) -> tuple[Options, Arrays]:
     if version == 1:  # it kept only these names, and needs no options to apply them
         about |= {"model": {"name": about["learner"]}, "transform": {"name": about["transform"]}}
         _upgrade_table(about["schema"], arrays)
-    elif version != FORMAT:
+    elif version not in (2, FORMAT):
         raise PocketlineError(
             f"{path} has model format {version}, and this Pocketline reads up to {FORMAT}. "
             "Upgrade Pocketline."
         )
     return about, arrays
+
+
+def _kind_in_older_format(
+    entry: Options, weights: Arrays, learner: Callable[[], Linear | Nonlinear]
+) -> str:
+    """Return the kind of a model of format 1 or 2, which did not record it.
+
+    A linear model stored `w` and nothing else, and so did no other built-in learner. A user's
+    module with `fit` and `restore` may have, so then the learner itself is asked.
+    """
+    if set(weights) != {"w"}:
+        return NONLINEAR
+    if targets.TARGET not in entry:
+        return LINEAR
+    try:
+        return NONLINEAR if isinstance(learner(), Nonlinear) else LINEAR
+    except PocketlineError:
+        # The code is not at hand. Such a module was named as MODULE.fit, or as MODULE.
+        module, _, name = str(entry[targets.TARGET]).rpartition(".")
+        if name == "fit" or not module:
+            raise
+        return LINEAR
 
 
 def _upgrade_table(schema: dict, arrays: Arrays) -> None:

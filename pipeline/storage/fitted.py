@@ -1,15 +1,22 @@
 """What is learned from rows, whether by a learner or a transform, and how it is stored."""
 
-import sys
-from collections.abc import Callable
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from inspect import isroutine
+from importlib.metadata import version
 from typing import Protocol
 
 import numpy as np
 
-from pipeline.errors import PocketlineError
+from pipeline.errors import PocketlineError, brief, explain
 from pipeline.storage.folders import Arrays
+from pipeline.storage.trees import trees_are_sound
+from pipeline.storage.trust import declared_classes, full_name, trusted_names
+
+_VERSION_IN_SCHEMA = re.compile(r'"_sklearn_version": \{[^{}]*?"content": "\\"([\w.+]+)')
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,8 @@ class Fitted:
     apply: Callable[[np.ndarray], np.ndarray]
     arrays: Callable[[], Arrays]
     """All that it takes to make it again. Cross-validation never asks."""
+    is_linear: bool = False
+    """It is a weight matrix, `w` among its arrays, and needs no learner's code to be applied."""
 
 
 class Estimator(Protocol):
@@ -51,30 +60,55 @@ def dump(estimator: Estimator) -> Arrays:
 
 
 def load(arrays: Arrays, template: Estimator) -> Estimator:
-    """It may hold what `template` does, and their libraries' classes; nothing else that can run."""
+    """Return the stored estimator, which must be a fitted copy of the declared `template`."""
     from skops.io import get_untrusted_types, loads
-
-    parts = [p if isroutine(p) else type(p) for p in (template, *template.get_params().values())]
-    declared = {f"{part.__module__}.{part.__name__}" for part in parts}
-    declared.add("scipy._lib.array_api_compat.numpy._aliases.asarray")  # a spline keeps it
-    libraries = {"sklearn", "scipy", *(_library(part) for part in parts)} - {""}
-
-    def is_trusted(name: str) -> bool:
-        module, _, inner = name.rpartition(".")
-        found = vars(sys.modules[module]).get(inner) if module in sys.modules else None
-        return name in declared or (isinstance(found, type) and _library(found) in libraries)
 
     data = arrays["skops"].tobytes()
     names = get_untrusted_types(data=data)
-    if strange := [name for name in names if not is_trusted(name)]:
+    declared = full_name(type(template))
+    untrusted = sorted(set(names) - trusted_names(template))
+    if untrusted:
         raise PocketlineError(
-            f"The fitted estimator holds {strange[0]}, which conf/ does not declare, so it cannot "
-            "be loaded safely. If it is yours, give it as an option, with a _target_ of its own."
+            f"The fitted estimator holds {brief(untrusted)}, which {declared} does not declare, "
+            "so it is not loaded. If its `fit` really makes that, name a subclass in conf/ that "
+            f"has the attribute trusted_types = {untrusted}."
         )
-    return loads(data, trusted=names)
+    estimator = loads(data, trusted=names)
+    stored = full_name(type(estimator))
+    if stored not in declared_classes(template):
+        raise PocketlineError(
+            f"The file holds a {stored}, and conf/ declares a {declared}. "
+            "Declare the estimator that it was trained with, or train it again."
+        )
+    if not trees_are_sound(estimator):
+        raise PocketlineError(
+            "The fitted estimator is damaged: a tree in it points outside itself. Train it again."
+        )
+    return estimator
 
 
-def _library(part: object) -> str:
-    """The installed package that a class or function comes from, if any."""
-    top = str(part.__module__).partition(".")[0]
-    return top if "-packages" in (getattr(sys.modules.get(top), "__file__", "") or "") else ""
+@contextmanager
+def naming_version(archives: list[np.ndarray]) -> Iterator[None]:
+    """If the block fails, say so where another scikit-learn wrote one of these skops archives."""
+    try:
+        yield
+    except Exception as error:
+        installed = version("scikit-learn")
+        writers = {found for archive in archives for found in _versions_in(archive)}
+        others = sorted(writers - {installed})
+        if not others:
+            raise
+        raise PocketlineError(
+            f"This model was stored by scikit-learn {others[0]}, and does not work with "
+            f"{installed}, which is installed. Install scikit-learn=={others[0]}, or train it "
+            f"again. The failure was: {explain(error)}"
+        ) from error
+
+
+def _versions_in(archive: np.ndarray) -> list[str]:
+    """Return the version that each scikit-learn estimator in it recorded, without loading any."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive.tobytes())) as files:
+            return _VERSION_IN_SCHEMA.findall(files.read("schema.json").decode())
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise PocketlineError("The fitted estimator is damaged. Train it again.") from error

@@ -51,4 +51,8 @@ class Task(Protocol):
 
 def linear(W: np.ndarray) -> Fitted:
     """The model whose signals are w·x, for each row w of W."""
-    return Fitted(lambda Z: by_blocks(lambda rows: rows @ W.T, Z, values=2**16), lambda: {"w": W})
+
+    def signals(Z: np.ndarray) -> np.ndarray:
+        return by_blocks(lambda rows: rows @ W.T, Z, values=2**16)
+
+    return Fitted(signals, lambda: {"w": W}, is_linear=True)

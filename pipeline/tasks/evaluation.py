@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.learners.classes import Voting, decide
 from pipeline.learners.contract import Linear
+from pipeline.learners.scikit import Signals
 from pipeline.storage.fitted import Fitted
 from pipeline.storage.folders import Arrays
 from pipeline.tasks import theory
@@ -69,6 +70,8 @@ def score(training: Training, sample: Sample, trained: Arrays, same_rows: bool) 
         signals = verdicts
         if training.metrics and sampling.count and not sampling.pair:
             signals = {suffix: model.apply(rows.X) for suffix, rows in splits.items()}
+        elif training.metrics and sampling.pair and isinstance(model.apply, Signals):
+            signals = {suffix: model.apply.pair_signal(rows.X) for suffix, rows in splits.items()}
         for name, metric in training.metrics.items():
             for suffix, rows in splits.items():
                 y = rows.points.y if sampling.pair else rows.labels
@@ -117,7 +120,10 @@ def summarise(training: Training, each: list[Scored]) -> Evaluation:
         answers["commonest"] = np.bincount(sample.train.labels).argmax()
     if sampling.pair:
         answers["answer"], answers["signal"] = decide(verdicts[:, None], 2, "ovo"), verdicts
-        figures |= _ranking(answers["signal"], test.labels == 0)
+        scores = verdicts
+        if isinstance(outcome.model.apply, Signals):
+            scores = outcome.model.apply.ranking_scores(test.X)
+        figures |= _ranking(verdicts, scores, test.labels == 0)
     if sampling.pair and len(each) == 1 and (late := trace["E_out"][-RECENT - 1 :]).size > RECENT:
         figures["E_out_recent_low"], figures["E_out_recent_high"] = late.min(), late.max()
     if sampling.pair and isinstance(training.learner, Linear):
@@ -170,10 +176,15 @@ def _quantiles(curves: list[Curve], start: int, stop: int) -> np.ndarray:
     return np.where(np.isnan(stack[:, -1]), np.nan, (below + part * (above - below)).T)
 
 
-def _ranking(signal: np.ndarray, positive: np.ndarray) -> dict[str, float]:
-    """Precision, recall and the area under the ROC curve, wherever they are defined."""
-    plus, minus = signal[positive], np.sort(signal[~positive])
-    found, called = (plus > 0).sum(), (signal > 0).sum()
+def _ranking(signal: np.ndarray, scores: np.ndarray, positive: np.ndarray) -> dict[str, float]:
+    """Return the precision and recall of the signal's sign, and the ROC area of the scores.
+
+    A figure that is not defined is left out.
+    """
+    plus = scores[positive]
+    minus = np.sort(scores[~positive])
+    found = (signal[positive] > 0).sum()
+    called = (signal > 0).sum()
     # Twice the pairs that are in the right order, with a tie counting for half.
     ordered = minus.searchsorted(plus, "left").sum() + minus.searchsorted(plus, "right").sum()
     ratios = {

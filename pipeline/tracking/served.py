@@ -7,8 +7,6 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
 from pipeline.config.model import Model
-from pipeline.datasets.table.encoding import encode
-from pipeline.datasets.table.formats import from_frame
 
 
 class Served(PythonModel):
@@ -18,9 +16,7 @@ class Served(PythonModel):
         self.model = Model.load(context.artifacts["model"], context.artifacts["project"])
 
     def predict(self, context: Any, model_input: Any, params: Any = None) -> np.ndarray:
-        schema = self.model.schema
-        rows = model_input if schema.side else encode(from_frame(model_input), schema, [])
-        return self.model.predict(rows)
+        return self.model.predict(model_input)
 
 
 set_model(Served())

@@ -7,7 +7,7 @@ import lzma
 import math
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -42,7 +42,9 @@ def read(path: Path, expected: Expected, notes: list[str]) -> Table:
             )
     if data.startswith(b"PAR1"):
         with _as(path, "Parquet"):
-            return from_frame(pd.read_parquet(io.BytesIO(data)), str(path))
+            frame = pd.read_parquet(io.BytesIO(data))
+            named = [name for name in frame.index.names if name is not None]
+            return from_frame(index_as_columns(frame, named), str(path))
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         text, expected = _sheet(path, data, notes), replace(expected, separator=",")
     else:
@@ -67,6 +69,12 @@ def from_frame(frame: pd.DataFrame, source: str = "The input") -> Table:
 
     is_named = list(frame.columns) != list(range(frame.shape[1]))
     return Table(source, [column(*item) for item in frame.items()], is_named)
+
+
+def index_as_columns(frame: pd.DataFrame, levels: list[Hashable]) -> pd.DataFrame:
+    """Return the frame with these levels of its index as its first columns, unless it has them."""
+    absent = [name for name in levels if name not in frame.columns]
+    return frame.reset_index(absent) if absent else frame
 
 
 @contextmanager
