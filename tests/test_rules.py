@@ -13,6 +13,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from pipeline import PocketlineError, check_learner, rule
 from pipeline.learners import logistic, pocket, svm
 from pipeline.learners.history import Steps
+from pipeline.learners.points import Points, with_bias
+from pipeline.learners.problem import Problem
 from pipeline.learners.sgd import sgd
 from tests.parts import learn
 from tests.project import Project
@@ -67,7 +69,7 @@ def test_a_rules_whole_trace_equals_a_plain_loop(problem, written, pick):
         if pick == "cyclic":
             assert i == (t % n if move(w, t % n, t) != (0, 1) else -1)
         step, keep = move(w, i, t) if i >= 0 else (0, 1)
-        assert step or pick != "mistake"
+        assert (step, keep) != (0, 1) or pick != "mistake"
         path.append([keep * w_j + step * y[i] * x_j for w_j, x_j in zip(w, X[i], strict=True)])
     ours = every_weight(walk, problem)
     # Sums of over 16 terms are taken in another order.
@@ -95,7 +97,7 @@ def test_a_rule_that_has_moved_to_another_module_is_not_loaded_from_the_old_ones
     project.sh(sys.executable, "-c", use.format("second"))
 
 
-@pytest.mark.parametrize(("d", "pick"), [(2, "mistake"), (2, "any"), (30, "mistake")])
+@pytest.mark.parametrize(("d", "pick"), [(2, "any"), (30, "mistake")])
 def test_pla_as_a_users_rule_takes_the_built_in_walk(d, pick):
     problem = random_problem(d=d)
     assert (learn(my_pla, problem, pick=pick).used == learn("pla", problem, pick=pick).used).all()
@@ -234,3 +236,33 @@ def test_a_rule_that_is_warming_up_has_not_converged():
 
     walk = learn(warm, random_problem(iterations=50), pick="mistake")
     assert walk.updates.tolist() == list(range(2, 51)) and not walk.converged
+
+
+def test_a_point_that_only_shrinks_the_weights_counts_as_a_mistake():
+    """Pegasos shrinks w at every point, so it must reach the optimum under any pick."""
+    rng = np.random.default_rng(0)
+    y = rng.choice([-1.0, 1.0], 100)
+    X = with_bias(rng.normal(size=(100, 3)) + 4 * y[:, None])
+    problem = Problem(Points.of(X, y), 5000, 0)
+
+    def objective(pick):
+        walk = learn(pegasos, problem, pick=pick, rate=100)
+        assert not walk.converged
+        return 0.01 / 2 * walk.end @ walk.end + np.maximum(0, 1 - y * (X @ walk.end)).mean()
+
+    assert objective("mistake") == pytest.approx(objective("any"), rel=0.1)
+
+
+def test_a_rule_that_also_steps_at_some_right_points_is_not_taken_for_pla():
+    @rule
+    def banded(s, xx, t):
+        return 1.0 if s <= 0 or 0.2 < s < 0.9 else 0.0
+
+    # One update makes both points right, with a signal of 0.5 at the second.
+    points = Points.of(with_bias(np.array([[1.0, 0.0], [-0.5, 0.0]])), [1, 1])
+
+    walk = learn(banded, Problem(points, 100, 0), pick="mistake")
+
+    signals = points.X @ walk.end
+    assert walk.converged
+    assert not any(banded(s, 1.0, 0) for s in signals)

@@ -19,11 +19,15 @@ from pipeline.learners.kernels import (
 )
 
 MISTAKE, ANY, CYCLIC, SHUFFLE = range(4)
+CALLS_ON_THE_WAY = 2 * 2 * 110
+"""The most calls that a walk notes before its end: two at each noted iteration and update.
+Each is half as late again as the one before, so there are under 110 of either kind below 2⁶³."""
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """X, the rows of it that are the points, their y, and their x·x."""
 Record = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """What a loop writes: each iteration's point, or -1; each update's step and its keep; and its
-place, which is the iteration that it has reached and whether the rule gives keeps."""
+place, which is the iteration that it has reached, whether the rule gives keeps, and how many
+of the rule's calls it has noted."""
 Sieve = tuple[np.ndarray, np.ndarray]
 """The points' directions, if the rule rests at every point that is right; and room for w's."""
 
@@ -69,12 +73,12 @@ def move_at(w: np.ndarray, rows: Rows, i: int, t: int, options: tuple) -> tuple[
     return _unpack(_rule(y[i] * dot(w, X, members[i]), xx[i], t, *options))
 
 
-def scan(w: np.ndarray, rows: Rows, t: int, options: tuple, pick: int, found: np.ndarray) -> int:
+def scan(w: np.ndarray, rows: Rows, t: int, options: tuple, found: np.ndarray) -> int:
     """Fill `found` with points that would move w, as far as it has room, and return how many."""
     count = 0
     for i in range(len(rows[1])):
         step, keep, _ = move_at(w, rows, i, t, options)
-        if step != 0 or (keep != 1 and pick != MISTAKE):
+        if step != 0 or keep != 1:
             found[count] = i
             count += 1
             if count == len(found):
@@ -86,7 +90,10 @@ def find_mistake(
     w: np.ndarray, rows: Rows, t: int, options: tuple, state: np.uint64,
     scratch: np.ndarray, sieve: Sieve,
 ) -> tuple[np.uint64, int]:  # fmt: skip
-    """A random one, or -1. Drawing until one comes beats a scan, unless they are very rare."""
+    """Return the next state, and a random point that would move w, or -1 if there is none.
+
+    Drawing until one comes beats a scan, unless they are very rare.
+    """
     directions, unit = sieve
     if len(directions):
         scale = 1 / length(w)
@@ -96,9 +103,10 @@ def find_mistake(
         state, i = _draw(state, len(scratch))
         if len(directions) and surely_right(unit, directions, i):
             continue
-        if move_at(w, rows, i, t, options)[0] != 0:
+        step, keep, _ = move_at(w, rows, i, t, options)
+        if step != 0 or keep != 1:
             return state, i
-    mistakes = scan(w, rows, t, options, MISTAKE, scratch)
+    mistakes = scan(w, rows, t, options, scratch)
     if mistakes == 0:
         return state, -1
     state, k = _draw(state, mistakes)
@@ -114,27 +122,48 @@ def all_right(w: np.ndarray, rows: Rows) -> bool:
     return True
 
 
+@njit(inline="always")
+def note_call(
+    calls: np.ndarray, place: np.ndarray, s: float, xx: float, t: int, step: float, keep: float
+) -> None:
+    """Write the arguments and the result of one call of the rule in the next row of `calls`."""
+    row = place[2]
+    calls[row, 0] = s
+    calls[row, 1] = xx
+    calls[row, 2] = t
+    calls[row, 3] = step
+    calls[row, 4] = keep
+    place[2] = row + 1
+
+
 def anywhere(
     w: np.ndarray, rows: Rows, options: tuple, pick: int, timeless: bool, tolerance: float,
     seed: int, record: Record,
-    scratch: np.ndarray, order: np.ndarray, before: np.ndarray, sieve: Sieve,
+    scratch: np.ndarray, order: np.ndarray, before: np.ndarray, sieve: Sieve, calls: np.ndarray,
 ) -> tuple[int, bool]:  # fmt: skip
     """Move `w` in place. Returns the number of iterations, and whether it converged.
 
     Only a `timeless` rule, which never reads t, is known to rest for good once it rests everywhere.
+
+    Unless `calls` is empty, it is filled with calls of the compiled rule, to be compared with the
+    Python function: some on the way, at ever fewer iterations and updates, and then one for each
+    point at the last weights. It needs `CALLS_ON_THE_WAY` rows, and one for each point.
     """
-    (X, members, y, _), (used, steps, keeps, place) = rows, record
+    X, members, y, xx = rows
+    used, steps, keeps, place = record
     n, state, i, turn = len(y), np.uint64(seed), 0, 0
     updates = last_update = 0
+    done = len(used)
+    converged = False
+    noted_iteration = noted_update = 0 if len(calls) else -1
     for t in range(len(used)):
         place[0] = t
         if pick == MISTAKE:
             state, i = find_mistake(w, rows, t, options, state, scratch, sieve)
             if i < 0 and (timeless or all_right(w, rows)):
-                return t, True
-            if i < 0:  # it may only be warming up
-                used[t] = -1
-                continue
+                done = t
+                converged = True
+                break
         elif pick == ANY:
             state, i = _draw(state, n)
         elif pick == CYCLIC:
@@ -144,8 +173,20 @@ def anywhere(
             order[turn], order[turn + k] = order[turn + k], order[turn]
             i = order[turn]
 
-        step, keep, kept = move_at(w, rows, i, t, options)
-        if step != 0 or keep != 1:
+        step, keep, kept = move_at(w, rows, i, t, options) if i >= 0 else (0.0, 1.0, False)
+        moves = step != 0 or keep != 1
+        if t == noted_iteration or (moves and updates == noted_update):
+            # Under pick=mistake the picked point always moves w, so another one is noted too.
+            for point in (max(i, 0), t % n):
+                s = y[point] * dot(w, X, members[point])
+                result = _unpack(_rule(s, xx[point], t, *options))
+                note_call(calls, place, s, xx[point], t, result[0], result[1])
+            if t == noted_iteration:
+                noted_iteration += 1 + t // 2
+            if moves and updates == noted_update:
+                noted_update += 1 + updates // 2
+
+        if moves:
             update(w, X, members[i], step * y[i], keep)
             used[t], steps[updates] = i, step
             if kept:
@@ -155,12 +196,12 @@ def anywhere(
                 return t + 1, False
         else:
             used[t] = -1
-            if (
-                t - last_update == n
-                and timeless
-                and not scan(w, rows, t, options, pick, scratch[:1])
-            ):
-                return last_update, True
+            if i < 0:  # it may only be warming up
+                continue
+            if t - last_update == n and timeless and not scan(w, rows, t, options, scratch[:1]):
+                done = last_update
+                converged = True
+                break
 
         turn += 1
         if turn == n:
@@ -169,18 +210,27 @@ def anywhere(
                 moved += (w[j] - before[j]) ** 2
                 before[j] = w[j]
             if moved < tolerance**2:
-                return t + 1, True
-    may_rest = timeless or (pick == MISTAKE and all_right(w, rows))
-    if may_rest and not scan(w, rows, len(used), options, pick, scratch[:1]):
-        return last_update, True
-    return len(used), False
+                done = t + 1
+                converged = True
+                break
+
+    may_rest = not converged and (timeless or (pick == MISTAKE and all_right(w, rows)))
+    if may_rest and not scan(w, rows, len(used), options, scratch[:1]):
+        done = last_update
+        converged = True
+    if len(calls):
+        for point in range(n):
+            s = y[point] * dot(w, X, members[point])
+            result = _unpack(_rule(s, xx[point], place[0], *options))
+            note_call(calls, place, s, xx[point], place[0], result[0], result[1])
+    return done, converged
 
 
 def in_plane(
     w: np.ndarray, plane: np.ndarray, options: tuple, seed: int,
     record: Record, errors: np.ndarray, counts: np.ndarray,
 ) -> tuple[int, bool]:  # fmt: skip
-    """`anywhere` for two features, where the mistakes are just the points that are wrong.
+    """`anywhere` for two features, for a rule that steps at the wrong points and at no others.
 
     The vectorised pass that finds them counts the errors too.
     """

@@ -14,6 +14,7 @@ from pipeline.storage.options import Parameters, keywords
 
 Move = float | tuple[float, float]
 Probability = Callable[[np.ndarray], np.ndarray]
+_BUILT_IN = {f"pipeline.learners.{name}" for name in ("pla", "sgd", "passive_aggressive")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,20 @@ class Rule:
     @cached_property
     def options(self) -> Parameters:
         return keywords(self.function)
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is one of the rules that Pocketline's tests compare with plain loops."""
+        return self.function.__module__ in _BUILT_IN
+
+    def named(self, values: tuple) -> dict[str, object]:
+        """Return the values of its options, which are given in order, by name."""
+        return dict(zip(self.options, values, strict=True))
+
+    def steps_only_at_wrong_points(self, values: tuple) -> bool:
+        """Whether it is built in, and declares that with these options it steps just if s ≤ 0."""
+        declaration = self.function.__globals__.get("steps_only_at_wrong_points")
+        return self.is_built_in and declaration is not None and declaration(**self.named(values))
 
     @cached_property
     def reads(self) -> tuple[bool, bool]:
@@ -49,6 +64,7 @@ def rule(
 
     It is called for each picked point, with s = y·(w·x), xx = x·x and the iteration t, from 0.
     It returns `step` for w ← w + step·y·x, or `(step, keep)` for w ← keep·w + step·y·x.
+    It must give the same answer to the same arguments, so it cannot draw random numbers.
     `probability` turns signals into P(y = +1), if the rule fits one.
 
     >>> @rule

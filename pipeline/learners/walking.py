@@ -1,23 +1,21 @@
 """A rule's walk over a problem's points."""
 
-from contextlib import suppress
-from functools import lru_cache
-from itertools import product
 from typing import Annotated, Literal, get_args
 
 import numpy as np
 from annotated_types import Ge
 
-from pipeline.learners import kernels, scoring
+from pipeline.learners import faithfulness, kernels, scoring
 from pipeline.learners.compiling import compiled
 from pipeline.learners.history import Walk
+from pipeline.learners.loops import CALLS_ON_THE_WAY
 from pipeline.learners.problem import Problem
 from pipeline.learners.regression import least_squares
 from pipeline.learners.rules import Rule
 from pipeline.storage.progress import Errors, Meter, metered
 
 Pick = Literal["mistake", "any", "cyclic", "shuffle"]
-"""A mistake is a point at which the rule would take a step."""
+"""A mistake is a point at which the rule would change the weights, by its step or its keep."""
 Init = Literal["zeros", "regression"]
 Tolerance = Annotated[float, Ge(0)] | None
 
@@ -49,9 +47,9 @@ def _walk(
     w, loops, scratch = start.copy(), compiled(rule), np.empty(len(p), np.int64)
     # Memory that is never written to costs nothing, and only updates are written.
     used, steps, keeps = np.empty(budget, np.int32), np.empty(budget), np.empty(budget)
-    place, mistakes = np.zeros(2, np.int64), np.empty(budget + 1, np.int32)
+    place, mistakes = np.zeros(3, np.int64), np.empty(budget + 1, np.int32)
     record = used, steps, keeps, place
-    like_pla = pick == "mistake" and not rule.reads[1] and _has_no_margin(rule, options)
+    like_pla = pick == "mistake" and rule.steps_only_at_wrong_points(options)
     in_plane = like_pla and p.width == kernels.PLANE and not tolerance
 
     def until(t: int, converged: bool) -> Walk:
@@ -78,27 +76,19 @@ def _walk(
             # Most draws are right, and single precision shows that in a third of the time.
             sifts = like_pla and p.width > 64 and len(p) * p.width < min(2**25, 2**12 * budget)
             sieve = p.directions if sifts else np.empty((0, 0), np.float32), w.astype(np.float32)
-            done, converged = loops.anywhere(
-                w, rows, options, *how, record, scratch, order, w.copy(), sieve
-            )
+            calls = np.empty((0 if rule.is_built_in else CALLS_ON_THE_WAY + len(p), 5))
+            with faithfulness.refusing_random_numbers(rule):
+                done, converged = loops.anywhere(
+                    w, rows, options, *how, record, scratch, order, w.copy(), sieve, calls
+                )
+            if place[2]:
+                noted = calls[: place[2]]
+                faithfulness.check_calls(rule, options, noted, points=len(p), converged=converged)
     path = until(done, converged)
     if in_plane:
         path.weights_at(p, [done])  # counts mean nothing once the weights have diverged
         problem.counted[path] = mistakes[: done + 1]
     return path
-
-
-@lru_cache(maxsize=256)
-def _has_no_margin(rule: Rule, options: tuple) -> bool:
-    """Whether it steps at the points that are wrong and at no others, as PLA does."""
-    given = dict(zip(rule.options, options, strict=True))
-    signals = [0.0, *(sign * s for sign in (1, -1) for s in (5e-324, *10.0 ** np.arange(-6, 7)))]
-    with suppress(Exception):  # Python objects to more than Numba does
-        return all(
-            bool(np.ravel(rule(s, xx, 0, **given))[0]) == (s <= 0)
-            for s, xx in product(signals, (1.0, 7.0, 1e6))
-        )
-    return False
 
 
 def _short(values: np.ndarray) -> np.ndarray:
