@@ -1,15 +1,17 @@
-# The only place where defaults are written. A choice further down this list may change those
-# above it, so a data set brings the settings that suit it. The command line beats them all.
+# The default settings. A preset (experiment) beats this file, and the command line beats both.
 defaults:
   - _self_
-  - features: textbook
   - transform: none
   - model: [pla, pocket]
   - data: usps
   - experiment: null
 
+# Each data set brings a pair, features and standardize that suit it; fallback.yaml has the rest.
+# To beat them, write your own here. Features go in the list above, as in `- features: raw`.
+# pair: all          # or 4v9, whose first class is +1, or 1vrest
+# standardize: true  # give each feature mean 0 and variance 1 on the run's training rows
+
 # Any setting or option takes one value or a list, and one job runs the whole grid.
-pair: 1v5          # the first class is +1; also 1vrest and all
 iterations: 1000
 seed: 0
 train_size: null   # train on this many rows, drawn by the seed
@@ -21,7 +23,6 @@ pick: mistake      # a random mistake; or any: a random point; cyclic: the next;
 init: zeros        # or regression: start the walk from least squares
 readout: last      # which weights a rule reports; or pocket, or average
 
-standardize: false # give each feature mean 0 and variance 1 on the run's training rows
 deskew: false      # stand slanted images upright
 augment: 0         # add this many distorted copies of each training image
 validation: 0      # hold out this fraction of the training set, and log E_val

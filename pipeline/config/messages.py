@@ -80,7 +80,8 @@ def _advice(key: str, folders: list[Path]) -> str:
         return f"{suggest(option, listed)} {adding}" if listed else adding
     if named:
         return suggest(option, listed)
-    config = yaml.safe_load((folders[-1] / "config.yaml").read_bytes())
+    config = yaml.safe_load((folders[-1] / "fallback.yaml").read_bytes())
+    config |= yaml.safe_load((folders[-1] / "config.yaml").read_bytes())
     nested = [
         f"{section}.{inner}" for section in ("plots", "tracking") for inner in config[section]
     ]

@@ -1,5 +1,6 @@
 """Laying a project's conf/ over the packaged one, for Pocketline's Hydra and for DVC's."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
@@ -7,43 +8,104 @@ from hydra.core.config_store import ConfigStore
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 
+from pipeline.config import stored
 from pipeline.errors import PocketlineError
 from pipeline.storage.package import bundled
 
 PRIMARY = "_pocketline"
 TYPED = "overrides"
 """The key under which `dvc exp run` leaves its -S arguments in params.yaml."""
+_WRITTEN = f"{PRIMARY}_written"
+"""The config that applies the user's config.yaml again, after the data set's file."""
+_GROUPS = ("features", "transform", "model", "data", "experiment")
+"""In the order of composing, in which a group's file may change the choices before it."""
+
+
+@dataclass(frozen=True)
+class _ConfigFile:
+    """A config.yaml, with its defaults list taken apart."""
+
+    values: DictConfig
+    choices: dict[str, object]
+    """What its defaults list chooses for each of our groups."""
+    other_defaults: list[object]
+
+    @property
+    def names(self) -> set[str]:
+        """The settings and groups that it writes, other than Hydra's own."""
+        names = {*map(str, self.values), *self.choices, *map(_group_of, self.other_defaults)}
+        return {name for name in names if name and name.partition("/")[0] != "hydra"}
 
 
 def lay_over(search: ConfigSearchPath, own: Path | None) -> DictConfig:
-    """Add the packaged conf/ behind those in `search`, and return the two config.yaml as one."""
+    """Add the packaged conf/ behind those in `search`, and return the primary config.
+
+    From weakest to strongest: the packaged defaults, the data set's file, the user's config.yaml
+    at `own`, a preset, and the command line.
+    """
     search.prepend("pocketline", f"file://{bundled('conf')}", SearchPathQuery("schema"))
-    primary = _load(bundled("conf") / "config.yaml")
+    packaged_file = bundled("conf") / "config.yaml"
+    fallback = _read(bundled("conf") / "fallback.yaml")
+    packaged = _read(packaged_file)
     if own is None or not own.is_file():
-        return primary
-    mine, defaults = _load(own), list(primary.defaults)
-    groups = {group: at for at, entry in enumerate(defaults) for group in _groups(entry)}
-    entries = [entry for entry in mine.pop("defaults", []) if entry != "_self_"]
-    keys = {*mine, *(group for entry in entries for group in _groups(entry))} - {"hydra"}
-    if keys and keys.isdisjoint({*primary, *groups}):
-        return primary  # it is another program's
-    for entry in entries:
-        known = next((group for group in _groups(entry) if group in groups), None)
-        if known:
-            defaults[groups[known]] = {known: next(iter(entry.values()))}
-        else:
-            defaults.append(entry)
-    # A group's options come after the group, or its file would silently undo them.
-    options = {group: mine.pop(group) for group in groups if group in mine}
-    for group, value in options.items():
-        if not isinstance(value, DictConfig):
-            raise PocketlineError(f"In {own}, write `- {group}: {value}` under `defaults:`.")
-    if options:
-        ConfigStore.instance().store(f"{PRIMARY}_options", options)
-        defaults.insert(groups["experiment"], f"{PRIMARY}_options")
-    merged = OmegaConf.merge(primary, mine, {"defaults": defaults})
-    assert isinstance(merged, DictConfig)
-    return merged
+        return _primary([fallback, packaged])
+    if stored.is_run_config(_load(own)):
+        return stored.lay_run_over(_primary([fallback, packaged]), _load(own))
+    written = _read(own)
+    if written.names and written.names.isdisjoint(fallback.names | packaged.names):
+        return _primary([fallback, packaged])  # it is another program's
+    if own.samefile(packaged_file):
+        # In a checkout, one file is both. Pocketline's defaults there leave these names alone.
+        options = written.values.keys() & set(_GROUPS)
+        _store_written(written, keys=fallback.names | options, groups=fallback.names)
+        return _primary([fallback, written], after_data=_WRITTEN)
+    _store_written(written, keys=written.names, groups=written.names)
+    return _primary([fallback, packaged, written], after_data=_WRITTEN)
+
+
+def _primary(files: list[_ConfigFile], after_data: str | None = None) -> DictConfig:
+    """Return `files` as one config, in which a later file beats an earlier one."""
+    choices = {group: choice for file in files for group, choice in file.choices.items()}
+    defaults: list[object] = ["_self_"]
+    for group in _GROUPS:
+        defaults.append({group: choices.get(group)})
+        if group == "data" and after_data:
+            defaults.append(after_data)
+    defaults += [entry for file in files for entry in file.other_defaults]
+    primary = OmegaConf.merge(*(file.values for file in files), {"defaults": defaults})
+    assert isinstance(primary, DictConfig)
+    for group in _GROUPS:
+        primary.pop(group, None)  # a group's options apply after the group, in _WRITTEN
+    return primary
+
+
+def _store_written(written: _ConfigFile, keys: set[str], groups: set[str]) -> None:
+    """Register these keys and choices of the user's file as a config that Hydra can compose."""
+    config = OmegaConf.masked_copy(written.values, [key for key in keys if key in written.values])
+    config.defaults = [
+        {f"override /{group}": choice}
+        for group, choice in written.choices.items()
+        if group in groups and _GROUPS.index(group) < _GROUPS.index("data")
+    ]
+    ConfigStore.instance().store(_WRITTEN, config)
+
+
+def _read(file: Path) -> _ConfigFile:
+    values = _load(file)
+    choices: dict[str, object] = {}
+    other_defaults: list[object] = []
+    for entry in values.pop("defaults", []):
+        group = _group_of(entry)
+        if group in _GROUPS:
+            choices[group] = next(iter(entry.values()))
+        elif entry != "_self_":
+            other_defaults.append(entry)
+    for group in _GROUPS:
+        if group in values and not isinstance(values[group], DictConfig):
+            raise PocketlineError(
+                f"In {file}, write `- {group}: {values[group]}` under `defaults:`."
+            )
+    return _ConfigFile(values, choices, other_defaults)
 
 
 def _load(file: Path) -> DictConfig:
@@ -53,9 +115,11 @@ def _load(file: Path) -> DictConfig:
     return config
 
 
-def _groups(entry: object) -> list[str]:
-    keys = entry if isinstance(entry, DictConfig) else ()
-    return [str(key).removeprefix("override ").lstrip("/") for key in keys]
+def _group_of(entry: object) -> str:
+    """Return the group that an entry of a defaults list chooses for, or else an empty string."""
+    if not isinstance(entry, DictConfig) or not entry:
+        return ""
+    return str(next(iter(entry))).removeprefix("override ").lstrip("/")
 
 
 class ForDVC(SearchPathPlugin):

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 from pipeline.config import groups
 from pipeline.config.components import components
-from pipeline.config.job import WALK, Job
+from pipeline.config.job import AUTO_FEATURES, WALK, Job
 from pipeline.config.settings import Settings
 from pipeline.engine.candidate import Candidate
 from pipeline.engine.context import Context
@@ -107,8 +107,7 @@ def _grid(
         shared = dict(zip(outer, values, strict=True))
         first = Settings(**{key: axes[key][0] for key in keys} | shared)
         schema = sources.download(first).schema
-        if not schema.side and first.data.target and "features" not in job.typed:
-            # The default is for images, and a user's YAML need not know that.
+        if not schema.side and job.config.features["name"] == AUTO_FEATURES:
             (shared["features"],) = components(groups.FEATURES, "raw", {}, {}, context.codebase)
         pairs = _pairs(job, first, schema.classes, schema.label)
         before += len(pairs) * size
@@ -122,8 +121,6 @@ def _pairs(job: Job, settings: Settings, classes: list[str], label: str) -> list
     if classes and settings.task != "pairs":
         return [None]
     wanted = job.config.pair
-    if settings.data.target and "pair" not in job.typed and wanted == ["1v5"]:
-        wanted = wanted if {"1", "5"} <= set(classes) else None  # that default is for digits
     if wanted is None and len(classes) > MOST_CLASSES_UNASKED:
         raise PocketlineError(
             f"{label!r} has {len(classes):,} classes, and so {math.comb(len(classes), 2):,} pairs "
@@ -135,7 +132,8 @@ def _pairs(job: Job, settings: Settings, classes: list[str], label: str) -> list
     if wanted or settings.task != "pairs":
         raise PocketlineError(
             f"The target {label!r} is a real number, so it has no classes for pair "
-            "or task to choose. Leave them out, or add data.target=classes."
+            "or task to choose. Leave them out, of conf/config.yaml too, or add "
+            "data.target=classes."
         )
     return [None]
 

@@ -1,0 +1,1 @@
+name: auto  # textbook where the rows are images, and otherwise raw

@@ -1,0 +1,68 @@
+"""Read a run's own `config.yaml`, so that `--config-path RUN_FOLDER` repeats the run.
+
+That file holds its data, features, transform and models whole. They must take the place of the
+packaged choices, and not be merged with them, so each becomes a choice that Hydra can select.
+"""
+
+from hydra.core.config_store import ConfigStore
+from omegaconf import DictConfig, ListConfig, OmegaConf
+
+from pipeline.config import targets
+from pipeline.storage.package import bundled
+from pipeline.storage.workspace import Workspace
+
+_NAMED_GROUPS = ("data", "features", "transform")
+_WHEN_ABSENT = {
+    "pair": None,
+    "epochs": None,
+    "train_size": None,
+    "deskew": False,
+    "augment": 0,
+    "select": [],
+    "metrics": {},
+}
+"""The run did without these if its file lacks them, whatever conf/ says today."""
+
+
+def is_run_config(config: DictConfig) -> bool:
+    """Return whether `config` names its data, features, transform and models itself."""
+    if "defaults" in config or not isinstance(config.get("model"), DictConfig):
+        return False
+    entries = [entry for group in _NAMED_GROUPS for entry in _listed(config.get(group))]
+    return all(isinstance(entry, DictConfig) and "name" in entry for entry in entries)
+
+
+def lay_run_over(packaged: DictConfig, run: DictConfig) -> DictConfig:
+    """Return the primary config that repeats `run`. Of `packaged`, it keeps what is no result."""
+    if "select" not in run:  # only the files of release 0.2.0 and earlier lack it
+        run.model = {name: _completed(str(name), entry) for name, entry in run.model.items()}
+    defaults: list[object] = ["_self_"]
+    for group in (*_NAMED_GROUPS, "model"):
+        names = []
+        for number, entry in enumerate(_listed(run.pop(group))):
+            name = f"run{number}"
+            ConfigStore.instance().store(name, entry, group=f"{group}/_stored", package=group)
+            names.append(f"_stored/{name}")
+        defaults.append({group: names[0] if len(names) == 1 else names})
+        packaged.pop(group, None)
+    defaults.append({"experiment": None})
+    for key, value in _WHEN_ABSENT.items():
+        packaged[key] = value
+    primary = OmegaConf.merge(packaged, run, {"defaults": defaults})
+    assert isinstance(primary, DictConfig)
+    return primary
+
+
+def _completed(name: str, entry: DictConfig) -> object:
+    """Return a model's entry with what older files left out: its code, and its idle options."""
+    declared = targets.declared(Workspace.here().conf, "model", name)
+    if declared:
+        return OmegaConf.merge({targets.TARGET: declared[0][targets.TARGET]}, entry)
+    file = bundled("conf") / "model" / f"{name}.yaml"
+    if not file.is_file():
+        return entry
+    return OmegaConf.merge(OmegaConf.load(file), {name: entry})[name]
+
+
+def _listed(node: object) -> list[object]:
+    return list(node) if isinstance(node, ListConfig) else [node]
