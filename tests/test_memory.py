@@ -103,8 +103,7 @@ def test_what_exceeds_ulimit_is_refused_before_any_cache(project, mirror, argume
     [
         ("pair=1vrest features=raw transform=poly transform.degree=3", "transform.degree", "1"),
         ("pair=1vrest transform=fourier transform.components=99999", "transform.components", "9"),
-        ("iterations=10000 repeats=100000", "repeats", "2"),
-        ("pair=1vrest features=gradients model=svm augment=50", "augment", "0"),
+        ("pair=1vrest features=gradients features.grid=12 augment=50", "augment", "0"),
     ],
 )
 def test_a_refusal_offers_what_helps(project, monkeypatch, arguments, remedy, mended):
@@ -116,6 +115,13 @@ def test_a_refusal_offers_what_helps(project, monkeypatch, arguments, remedy, me
     assert remedy in offered
     assert all(key in arguments or key == "train_size" for key in offered)
     run("data=digits", *arguments.split(), f"{remedy}={mended}", "dry_run=true", until="evaluate")
+
+
+def test_a_large_budget_is_not_refused_as_the_walks_may_end_early(project, monkeypatch):
+    monkeypatch.setattr(memory, "room", lambda: GB // 2)
+    budget = ["data.size=10", "repeats=20", "iterations=10000000", "plots.gallery=false"]
+    (result,) = run("experiment=homework1", *budget, until="evaluate")
+    assert result.metrics["converged"] == 1
 
 
 def test_a_run_that_is_finished_needs_no_memory(project, monkeypatch):

@@ -55,7 +55,6 @@ def test_every_choice_is_valid_alone(choice):
             "data=digits features=raw transform=poly transform.degree=9",
             "GB of memory.*lower transform.degree",
         ),
-        ("data=digits iterations=20000000 repeats=100000", "lower repeats"),
         (
             "data=circle data.test_size=200000 transform=fourier transform.components=9999999",
             "lower transform.components",

@@ -16,7 +16,7 @@ from pipeline.engine.results import Finished
 from pipeline.engine.runs import Run, covers
 from pipeline.engine.watching import Watcher
 from pipeline.errors import interruptible, stops_all_writing
-from pipeline.storage import folders, memory
+from pipeline.storage import folders
 from pipeline.storage.folders import EXTRAS, EXTRAS_MANIFEST
 from pipeline.storage.parallel import cores, stream
 from pipeline.tracking.client import Client
@@ -56,7 +56,7 @@ class Finishing:
         }
         due, threads = set(missing), 1
         if light and len(batches) > 1:  # as many batches at once as there are cores and memory for
-            threads = min(cores(), memory.room() // max(map(footprint.of, batches)))
+            threads = min(cores(), footprint.batches_that_fit(batches))
         with threadpool_limits(1, "blas"):
             drafts = stream(lambda b: self._draft(b, due, afresh), batches, threads)
             for batch, drafted in zip(batches, drafts, strict=True):

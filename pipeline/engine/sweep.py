@@ -61,7 +61,7 @@ def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sw
         runs, workspace = [run for batch in batches for run in batch], context.workspace
         context.claim([workspace.trained(), *(workspace.run(run.folder_name) for run in runs)])
         # A run that a larger machine has finished needs no memory here.
-        footprint.require([due for batch in batches if (due := _unfinished(batch, context))])
+        footprint.require(_unfinished(runs, context))
         if not dry_run:
             sources.save()
     for note in unused(jobs, runs):
@@ -90,9 +90,9 @@ def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sw
     return sweep
 
 
-def _unfinished(batch: Batch, context: Context) -> Batch:
+def _unfinished(runs: list[Run], context: Context) -> list[Run]:
     folder = context.workspace.run
-    return [r for r in batch if r.force or not (folder(r.folder_name) / folders.MANIFEST).exists()]
+    return [r for r in runs if r.force or not (folder(r.folder_name) / folders.MANIFEST).exists()]
 
 
 def _state(run: Run, client: Client | None, context: Context) -> State:
