@@ -1,12 +1,13 @@
 """Hydra's launchers on real parts. `.ci/run` installs them."""
 
 import os
+import re
 import shutil
 
 import pytest
 import yaml
 
-from pipeline import run
+from pipeline import PocketlineError, run
 from tests.project import REPO, SMALL, Project, need
 
 pytestmark = pytest.mark.full
@@ -78,3 +79,14 @@ def test_optuna_gets_e_cv_and_never_e_out(project):
     )
     assert best["best_value"] == min(logged.data.metrics["E_cv"] for logged in project.runs())
     assert len(project.runs()) == 4 and "E_out" not in output and "Best value" in output
+
+
+def test_optunas_storage_is_refused_with_a_way_to_resume_that_works(project):
+    search = [*SMALL, "hydra/sweeper=optuna", "model=regression", "folds=2"]
+    search.append("model.regression.ridge=interval(1,100)")
+    with pytest.raises(PocketlineError, match="storage does not work") as refusal:
+        run(*search, "hydra.sweeper.storage=sqlite:///trials.db", multirun=True, until="evaluate")
+    remedy = re.findall(r"hydra\.[\w.]+=\d", str(refusal.value))
+    for trials in (1, 2):
+        run(*search, *remedy, f"hydra.sweeper.n_trials={trials}", multirun=True, until="evaluate")
+    assert len(list(project.root.glob("outputs/runs/*"))) == 2

@@ -94,6 +94,7 @@ def _execute(
         from pipeline.engine import launching
         from pipeline.engine.sweep import execute
 
+        launching.check_optuna_storage(how)
         searching = launching.has_plugin_sweeper(how)
         composed = hydra.first_job(overrides) if searching else hydra.jobs(overrides, multirun)
         jobs = launching.checked(composed, context)

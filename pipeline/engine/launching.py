@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 from statistics import mean
 from typing import cast
@@ -42,6 +43,22 @@ def is_basic(how: DictConfig) -> bool:
 
 def has_plugin_sweeper(how: DictConfig) -> bool:
     return "BasicSweeper" not in how.sweeper._target_
+
+
+def check_optuna_storage(how: DictConfig) -> None:
+    """Refuse a database for Optuna's trials, if the installed Optuna cannot open one."""
+    storage = how.sweeper.get("storage")
+    if not storage or "OptunaSweeper" not in how.sweeper._target_:
+        return
+    needs_sqlalchemy_1 = version("optuna").startswith("2.") and not str(storage).startswith("redis")
+    if needs_sqlalchemy_1 and not version("sqlalchemy").startswith("1."):
+        raise PocketlineError(
+            "hydra.sweeper.storage does not work here: Hydra's plugin needs Optuna "
+            f"{version('optuna')}, which cannot use SQLAlchemy {version('sqlalchemy')}. Leave it "
+            "out: MLflow keeps every trial. For a search that you can resume, add "
+            "hydra.sweeper.sampler.seed=0 hydra.sweeper.n_jobs=1. The same command with a larger "
+            "hydra.sweeper.n_trials then trains only the new trials."
+        )
 
 
 def checked(composed: list[Composed], context: Context) -> list[Job]:
