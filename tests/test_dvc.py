@@ -38,7 +38,7 @@ def test_repro_follows_conf_and_refills_the_store(clone):
     clone.edit("conf/config.yaml", "iterations: 1000", "iterations: 50")
     assert repro(clone) == {"train", "evaluate"}
     assert logged(clone, "iterations") == ["1000", "50"]
-    clone.edit("conf/config.yaml", "features: textbook", "features: raw")
+    clone.edit("conf/config.yaml", "- transform:", "- features: raw\n  - transform:")
     assert repro(clone) == {"features", "train", "evaluate"}
     assert logged(clone, "features") == ["raw", "textbook"]
 
@@ -55,6 +55,27 @@ def test_repro_follows_conf_and_refills_the_store(clone):
     assert repro(clone) == set()
     clone.edit("pipeline/learners/pla.py", "return 1.0 if", "return 0.5 if")
     assert "Logged 2 runs." in clone.sh("dvc", "repro")
+
+
+def test_a_skipped_or_frozen_stage_never_passes_old_work_for_new(project):
+    project.pocketline("init")
+    project.write(
+        "conf/config.yaml",
+        "defaults: [data: digits, model: regression]\npair: 4v9\nplots: {gallery: false}\n",
+    )
+    assert repro(project) == {"download", "features", "train", "evaluate"}
+    project.edit("conf/config.yaml", "4v9", "3v8")
+
+    output = project.sh("dvc", "repro", "--downstream", "train", fails=True)
+    assert "out of date" in output and "4v9 regression" not in output
+
+    project.sh("dvc", "freeze", "train")
+    assert "dvc unfreeze train" in project.sh("dvc", "repro", fails=True)
+    assert logged(project, "pair") == ["4v9"]
+
+    project.sh("dvc", "unfreeze", "train")
+    assert repro(project) == {"train", "evaluate"}
+    assert logged(project, "pair") == ["3v8", "4v9"]
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,14 @@
 DVC starts a process for each stage, and loading the libraries takes longer than most stages do.
 So the first stage leaves a process behind, to which the others only send their names. It prints
 where they would, and ends with DVC. A stage that finds no such process does its own work.
+
+This is for Linux only. Windows cannot fork, and on macOS `urllib` and Metal are unsafe after it.
 """
 
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -27,7 +30,8 @@ def delegate(stage: str, work: Callable[[str], None], prepare: Callable[[str], N
 
     The process that stays calls `prepare` before each stage, to get ahead with the later ones.
     """
-    if not (dvc := _dvc() if hasattr(os, "fork") else None):
+    dvc = _dvc() if sys.platform == "linux" else None
+    if not dvc:
         return work(stage)
     # Relative, as a socket's path may have only about 100 characters.
     path = Path(f".dvc/tmp/pocketline-{dvc.pid}")
