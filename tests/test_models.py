@@ -61,7 +61,7 @@ def test_pictures_are_read_nearly_as_well_as_the_rows_they_came_from(project, us
 
 
 def test_predict_points_out_a_value_unseen_in_training_beside_its_csv(project):
-    (project.root / "old.csv").write_text("city,ok\n" + "Lyon,yes\nOslo,no\n" * 5)
+    (project.root / "old.csv").write_text("city,label\n" + "Lyon,yes\nOslo,no\n" * 5)
     (project.root / "new.csv").write_text("city\nLyon\nLoyn\n")
     (result,) = run("data=table", "data.train=old.csv", "model=pla", until="evaluate")
     command = ["pocketline", "predict", result.folder, "new.csv"]

@@ -58,7 +58,10 @@ def test_a_class_is_the_same_with_a_decimal_comma():
     ("header", "form", "label", "inputs"),
     [
         ("", lambda i: f"{547651 + 37 * i},{'PQ'[i % 2]},{NOISE[i]}", "column1", ["column2"]),
-        ("", lambda i: f"{'pq'[i % 3 > 0]},{NOISE[i]},{'+-'[i % 2]}", "column2", None),
+        ("age,a,sick", lambda i: f"{30 + i % 15},{NOISE[i]},{i % 2}", "sick", ["age", "a"]),
+        ("a,town,sick", lambda i: f"{NOISE[i]},{'uvw'[i % 3]},{i % 2}", "sick", ["a", "town"]),
+        ("x,y", lambda i: f"{i % 3},{i % 2}", "y", ["x"]),
+        ("class,a,b", lambda i: f"{i % 2},{NOISE[i]},{i % 3}", "class", ["a", "b"]),
         ("", lambda i: f"{20 + i}, Red, {'<=20K' if i % 2 else '>20K'}", "column2", None),
         ("", lambda i: f"{NOISE[i]},{one_hot(i)}", "column1 | column2 | column3", ["column0"]),
         ("a,kind,code", lambda i: f"{NOISE[i]},{'uvw'[i % 3]},{i % 3}", "code", ["a"]),
@@ -95,13 +98,26 @@ def test_the_label_is_found_and_nothing_leaks_it(header, form, label, inputs):
         ("", lambda i: f"{i % 2},{NOISE[i]},{i % 3}", ["0", "2"]),
         ("", lambda i: f"{'ep'[i % 2]},x,{'abcde'[i % 5]}", ["0", "2"]),
         ("", lambda i: f"{'ABCDE'[i % 5]},{NOISE[i]},{i % 7}", ["0", "2"]),
-        ("", lambda i: f"{i % 2},{NOISE[i]},{one_hot(i)}", ["[2,3,4]", "0"]),
+        ("", lambda i: f"{i % 2},{NOISE[i]},{one_hot(i)}", ["0", "[2,3,4]"]),
         (
             "Passed,a,Port",
             lambda i: f"{i % 2},{NOISE[i]},{'NSW'[i % 3] * (i != 9)}",
             ["Passed", "Port"],
         ),
         ("ok?,a,b,note", lambda i: f"{i % 2},{NOISE[i]},{i % 3},Said {i}", ["0", "b"]),
+        ("", lambda i: f"{'pq'[i % 3 > 0]},{NOISE[i]},{'+-'[i % 2]}", ["0", "2"]),
+        ("breed,a,year", lambda i: f"{'uv'[i % 2]},{NOISE[i]},{2015 + i % 3}", ["breed", "year"]),
+        ("sign,a,b", lambda i: f"{'ABCDEFGHIJKL'[i % 12]},{i % 5},{i % 7}", ["sign", "a", "b"]),
+        (
+            "kind,a,b,c,d,e",
+            lambda i: ",".join("pqrstuv"[i % count] for count in range(2, 8)),
+            ["kind", "a", "b", "c", "d", "e"],
+        ),
+        (
+            "passed,hours,class,late",
+            lambda i: f"{i % 2},{NOISE[i]},{'RGB'[i % 3]},{i % 5 > 0}",
+            ["passed", "class", "late"],
+        ),
         ("class,a,target", lambda i: f"{i % 3},{NOISE[i]},{i % 2}", ["class", "target"]),
     ],
 )
@@ -112,6 +128,35 @@ def test_a_doubtful_label_is_asked_for_and_each_offer_works(header, form, option
     for option in options:
         label = option.strip("[]").split(",")
         assert read(rows(header, form), label=label).schema.classes
+
+
+def test_a_real_target_is_asked_for_beside_words_in_the_first_column_unless_it_is_declared():
+    content = rows("town,a,price", lambda i: f"{'uv'[i % 2]},{NOISE[i + 1]},{NOISE[i]}")
+    with pytest.raises(PocketlineError, match=r"data\.label=town or data\.label=price"):
+        read(content)
+    assert read(content, target="real").schema.label == "price"
+
+
+def test_a_named_index_of_a_parquet_file_is_a_column():
+    frame = pd.DataFrame({"label": np.arange(40) % 2, "a": NOISE[:40], "smoker": NOISE[:40] > 0.5})
+    schema = read(frame.set_index("label").to_parquet()).schema
+    assert (schema.label, schema.columns) == ("label", ["a", "smoker"])
+    assert read(frame.set_index("label", drop=False).to_parquet()).schema.columns == schema.columns
+    assert read(frame.iloc[[3, 1, 2, 0, 5, 4]].to_parquet()).schema.columns == schema.columns
+
+
+RATINGS = rows("service,wait,label", lambda i: f"{['good', 'average'][i % 2]},{i},{i % 3 > 0}")
+
+
+@pytest.mark.parametrize("word", ["average", "Total"])
+def test_a_last_row_to_predict_is_not_taken_for_totals(word):
+    assert len(predicted(f"service,wait\ngood,5\n{word},12", whole(RATINGS).schema)) == 2
+    assert len(predicted(f"service,wait\n{word},12", whole(RATINGS).schema)) == 1
+
+
+def test_a_last_test_row_with_a_training_value_is_not_taken_for_totals():
+    test = written("service,wait,label\ngood,5,True\naverage,12,False", "test.csv")
+    assert read(RATINGS, test=test).test.y.tolist() == [1, 0]
 
 
 def test_a_one_hot_block_is_the_label_or_else_no_input():

@@ -83,8 +83,8 @@ def test_a_guess_is_said_before_a_failure_and_the_remedy_offers_the_classes(caps
     with pytest.raises(PocketlineError, match="'lots' is not"):
         trained(f"data.train={written(CLEAN.replace('999.1', 'lots'))}")
     assert "The label is 'approved'" in capsys.readouterr().out
-    written(rows("Güte,a,b", lambda i: f"{'uv'[i % 2]},{i % 7}.5,{i}.5"))
-    with pytest.raises(PocketlineError, match=r"predict, add data\.label=0 \('Güte'\)"):
+    written(rows("a,Güte,b", lambda i: f"{i % 7}.5,{'uv'[i % 2]},{i}.5"))
+    with pytest.raises(PocketlineError, match=r"predict, add data\.label=1 \('Güte'\)"):
         trained("data.train=train.csv")
     assert trained("data.train=train.csv", "data.label=Güte").params["pair"] == "v v u"
 

@@ -1,8 +1,45 @@
-"""A word on two runs that are seen side by side, lest a gap that is luck be read as a result."""
+"""Remarks that keep luck, or one common class, from being read as a result."""
 
 from pipeline.analysis import paired
-from pipeline.analysis.results import Result
+from pipeline.analysis.results import RECORD, Result
+from pipeline.errors import brief
 from pipeline.storage import folders
+
+
+def no_better_than_commonest(results: list[Result]) -> list[str]:
+    """Return a sentence for the runs whose E_out is no lower than a constant answer's.
+
+    That answer is the commonest class of the training rows.
+    """
+    labels_by_baseline: dict[str, list[str]] = {}
+    for result in results:
+        baseline = _unbeaten_baseline(result)
+        if baseline:
+            labels_by_baseline.setdefault(baseline, []).append(result.label)
+    if len(labels_by_baseline) > 3:
+        labels = [label for some in labels_by_baseline.values() for label in some]
+        return [f"{brief(labels)}: no better than always answering the commonest class."]
+    return [
+        f"{brief(labels, 3)}: no better than always answering the commonest class, {baseline}."
+        for baseline, labels in labels_by_baseline.items()
+    ]
+
+
+def _unbeaten_baseline(result: Result) -> str:
+    """Return the commonest class and its test error; or nothing, if the run does better."""
+    if result.tags["error_measure"] != "classification":
+        return ""
+    answers = folders.read_arrays(result.folder / "answers.npz")
+    baseline_error = (answers["label"] != answers["commonest"]).mean()
+    error = result.metrics["E_out"]
+    where = ""
+    if "data_by_seed" in result.tags and "E_out_mean" in result.metrics:
+        error = answers["loss"].mean()  # only the first seed's test rows are kept
+        where = " for the first seed"
+    if error < baseline_error - 1e-9:
+        return ""
+    name = folders.read_json(result.folder / RECORD)["classes"][answers["commonest"].item()]
+    return f"{name!r}, which has E_out {baseline_error:.2%}{where}"
 
 
 def gaps_within_chance(results: list[Result]) -> list[str]:

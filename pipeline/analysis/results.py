@@ -27,7 +27,12 @@ class Result:
     """The last value of each."""
     tags: dict[str, str]
     weights: dict[str, float]
-    """By the names of their terms, if there are at most ten. With repeats, their means."""
+    """By the names of their terms, if there are at most ten. With repeats, their means.
+
+    They apply to the features as the data has them, unless `weights_are_standardized`.
+    """
+    weights_are_standardized: bool = False
+    """The weights are for a transform of standardised features, so they do not fit raw rows."""
 
     @property
     def record(self) -> Record:
@@ -52,9 +57,17 @@ def read_results(run_folders: list[Path]) -> list[Result]:
         if (folder / folders.EXTRAS_MANIFEST).exists():
             metrics |= folders.read_json(folder / folders.EXTRAS)["figures"]
         tags = r["tags"] | {"fingerprint": r["fingerprint"]}
-        results.append(
-            Result(r["name"], label, folder, r["params"], metrics, tags, r.get("weights", {}))
+        result = Result(
+            name=r["name"],
+            label=label,
+            folder=folder,
+            params=r["params"],
+            metrics=metrics,
+            tags=tags,
+            weights=r.get("weights", {}),
+            weights_are_standardized=r.get("weights_are_standardized", False),
         )
+        results.append(result)
     return results
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 Spell = Callable[[object], str]
+ABSENT = object()
+"""Stands for a setting that a candidate does not have. None is a value: `null`."""
 
 
 def winner(errors: Sequence[float]) -> int:
@@ -17,14 +19,14 @@ def winner(errors: Sequence[float]) -> int:
 class Contest:
     keys: list[str]
     values: list[list[object]]
-    """For each candidate, its value of each key; None where it has no such setting."""
+    """For each candidate, its value of each key; ABSENT where it has no such setting."""
     errors: list[float]
     measure: str
 
     def table(self, spell: Spell) -> list[list[object]]:
         best = winner(self.errors)
         rows = [
-            [*("" if v is None else spell(v) for v in values), error, spell(k == best)]
+            [*("" if v is ABSENT else spell(v) for v in values), error, spell(k == best)]
             for k, (values, error) in enumerate(zip(self.values, self.errors, strict=True))
         ]
         return [[*self.keys, self.measure, "selected"], *rows]
@@ -34,7 +36,7 @@ class Contest:
         chosen, edges = [], []
         for j, value in enumerate(self.values[winner(self.errors)]):
             tried = {row[j] for row in self.values if type(row[j]) in (int, float)}
-            if value is not None:
+            if value is not ABSENT:
                 chosen.append(f"{self.keys[j]}={spell(value)}")
             if len(tried) > 1 and value in (min(tried), max(tried)):  # type: ignore[type-var]
                 edges.append(_short(self.keys[j]))
@@ -47,7 +49,7 @@ class Contest:
     ) -> tuple[str, list[str], dict[str, list[tuple[int, float]]], tuple[int, float]]:
         """For a plot: the key along x, its values, a line for each of the rest, and the winner."""
         columns = list(zip(*self.values, strict=True))
-        shared = [j for j, column in enumerate(columns) if None not in column]
+        shared = [j for j, column in enumerate(columns) if ABSENT not in column]
         one_model = "model" not in self.keys or len(shared) == len(columns)
         along = (
             [max(shared, key=lambda j: len({*map(spell, columns[j])}))]
@@ -56,7 +58,7 @@ class Contest:
         )
 
         def words(row: list[object], at: Sequence[int]) -> str:
-            named = ((_short(self.keys[j]), row[j]) for j in at if row[j] is not None)
+            named = ((_short(self.keys[j]), row[j]) for j in at if row[j] is not ABSENT)
             return " ".join(spell(v) if isinstance(v, str) else f"{k}={spell(v)}" for k, v in named)
 
         if along:

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from pipeline.analysis.chance import gaps_within_chance
+from pipeline.analysis.chance import gaps_within_chance, no_better_than_commonest
 from pipeline.analysis.results import Published, Result, against_published, duplicates, undisputed
 from pipeline.commands import terminal
 from pipeline.commands.terminal import counted, say
@@ -127,7 +127,7 @@ def _results(results: list[Result]) -> None:
     terminal.table(header, [[row.get(title, "") for title in header] for row in rows], spare)
     if hidden := len(results) - len(shown):
         say(f"… and {hidden} more: see results.csv, or `pocketline compare --last`.")
-    for remark in gaps_within_chance(results):
+    for remark in [*no_better_than_commonest(results), *gaps_within_chance(results)]:
         say(remark)
     if any("E_out_mean" in result.metrics for result in results):
         say("Figures are medians over the seeds; seeds.csv has each seed's.")
@@ -163,10 +163,19 @@ def _remarks(result: Result, few: bool) -> None:
     if "repeats" in tags:
         say(f"{result.label}: {tags['repeats']}.")
     if "most_confused" in tags:
-        say(f"{result.label} confuses most: {tags['most_confused']}")
+        whose = " (first seed)" if "E_out_mean" in m else ""
+        say(f"{result.label} confuses most{whose}: {tags['most_confused']}")
     if few and result.weights:
-        weights = ", ".join(f"{name} {value:.3g}" for name, value in result.weights.items())
-        say(f"{result.label}, {'mean ' * ('E_out_mean' in m)}weights: {weights}")
+        say(_weights(result))
+
+
+def _weights(result: Result) -> str:
+    """Return the line of weights. Large inputs cancel against the bias, so it has six digits."""
+    title = "mean weights" if "E_out_mean" in result.metrics else "weights"
+    if result.weights_are_standardized:
+        title += " for standardised inputs (standardize=false gives them in the data's units)"
+    weights = ", ".join(f"{name} {value:.6g}" for name, value in result.weights.items())
+    return f"{result.label}, {title}: {weights}"
 
 
 _MEANS = ("E_in", "E_out", "cross_entropy_out", "updates", "iterations")

@@ -41,7 +41,7 @@ class Finished:
     @property
     def contest(self) -> selection.Contest:
         run = self.run
-        rows = [[c.settings.flat.get(key) for key in run.competing] for c in run.candidates]
+        rows = [[_value(run, c, key) for key in run.competing] for c in run.candidates]
         return selection.Contest(run.competing, rows, self.choice.errors, _measure(run))
 
     @classmethod
@@ -91,6 +91,8 @@ def files(finished: Finished, mean_w: np.ndarray) -> folders.Files:
         "finals": {k: float(curve[-1]) for k, curve in f.trace.items() if k != "iteration"},
         "figures": f.figures,
         "weights": _weights(f, mean_w),
+        "weights_are_standardized": s.standardize and not s.transform.part.is_identity,
+        "classes": c.classes,
         "held_out_errors": f.choice.errors,
         "code": {part: code.digest for part, code in c.code.items()},
         "tags": _tags(f),
@@ -113,6 +115,12 @@ def files(finished: Finished, mean_w: np.ndarray) -> folders.Files:
         rows = ([name, *row] for name, row in zip(names, counts, strict=True))
         made["confusion.csv"] = as_csv([["true class", *names, "undecided"], *rows])
     return made
+
+
+def _value(run: Run, candidate: Candidate, key: str) -> object:
+    """Return a candidate's value of a competing key, or ABSENT if it has no use for that key."""
+    value = candidate.settings.flat.get(key, selection.ABSENT)
+    return value if value in run.grid[key] else selection.ABSENT
 
 
 def _measure(run: Run) -> str:

@@ -68,7 +68,8 @@ def boundary(
             for outline, codes in zip(*contours.filled(low, high), strict=True):
                 ax.add_artist(PathPatch(Path(outline, codes), color=colour, alpha=0.12, lw=0))
     else:
-        detail = "The signal is 0 everywhere: no boundary, and every point is a mistake"
+        why = "The signal is 0 everywhere: no boundary, and every point is a mistake"
+        ax.text(0.5, 0.96, why, ha="center", va="top", size=11, transform=ax.transAxes)
     for p in (0.5, 0.1, 0.25, 0.75, 0.9) if probabilities else (0.5,):
         for line in contours.lines(np.log(p / (1 - p)))[0]:
             style: Any = {"lw": 2.2} if p == 0.5 else {"lw": 0.9, "linestyle": "--"}

@@ -73,14 +73,14 @@ def _diagonal(name: str) -> Sheet:
 
 
 @styled
-def calibration(p: np.ndarray, positive: np.ndarray, name: str, title: str) -> Picture:
+def calibration(p: np.ndarray, positive: np.ndarray, name: str, title: str, detail: str) -> Picture:
     sheet, bins = _diagonal(name), np.minimum((p * 10).astype(int), 9)
     ax = sheet.blank()
     points = [(p[bins == b].mean(), positive[bins == b].mean()) for b in np.unique(bins)]
     ax.plot(*np.transpose(points), color=BLUE, marker="o", clip_on=False)
     for point, count in zip(points, np.unique(bins, return_counts=True)[1], strict=True):
         ax.annotate(str(count), point, (6, -14), textcoords="offset points", size=10)
-    heading(ax, title, "Calibration in ten bins, with the rows in each. On the diagonal is ideal")
+    heading(ax, title, detail)
     return sheet.render()
 
 

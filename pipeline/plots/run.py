@@ -47,12 +47,15 @@ class Stored:
 
 def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
     title, classes, answers, seeds = run.title, run.model.classes, run.answers, run.seeds
-    e_in, e_out, count = run.trace["E_in"][-1], run.trace["E_out"][-1], len(seeds["E_in"])
     pictures: dict[str, Drawing] = {}
-    if gallery and count > 1:
+    if gallery and len(seeds["E_in"]) > 1:
         pictures["seeds"] = partial(studies.histograms, seeds, title, bool(classes))
+    # Every picture of a model is of the first seed's, and gives that model's own errors.
+    e_in = seeds["E_in"][0]
+    e_out = seeds["E_out"][0]
+    seed = _seed_prefix(run)
     if not classes:
-        detail = f"Mean squared error: E_in {e_in:.4g}, E_out {e_out:.4g}"
+        detail = f"{seed}Mean squared error: E_in {e_in:.4g}, E_out {e_out:.4g}"
         step, name = len(answers["row"]) // MOST_DRAWN + 1, run.model.schema.label
         points = answers["answer"][::step], answers["label"][::step]
         return pictures | {"fit": partial(diagnostics.fit, *points, name, title, detail)}
@@ -62,29 +65,39 @@ def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
         errors, run.trace, title, _outcome(run), run.figures["rows_in"], optimum
     )
     scene = _Scene(run)
-    first = f"E_in {seeds['E_in'][0]:.2%}, E_out {seeds['E_out'][0]:.2%}"
-    first += f" (seed {seeds['seed'][0]:.0f})" if count > 1 else ""
+    first = f"{seed}E_in {e_in:.2%}, E_out {e_out:.2%}"
     pictures["boundary"] = scene.drawing(run.model.fitted.apply, scene.weights, first)
     if frames and run.snapshots:
         steps, weights = run.snapshots["steps"], run.snapshots["weights"]
         wanted = (np.geomspace(steps[-1] + 1, 1, frames) - 1).round()
         for k in np.unique(np.searchsorted(steps, wanted, "right") - 1):
-            drawing = scene.drawing(linear(weights[k]).apply, weights[k], f"Iteration {steps[k]:,}")
+            detail = f"{seed}Iteration {steps[k]:,}"
+            drawing = scene.drawing(linear(weights[k]).apply, weights[k], detail)
             pictures[f"replay/{steps[k]:08}"] = drawing
 
     if not run.is_binary:
         counts, worst = confusion(answers, len(classes))[:, :-1], spell_confused(answers, classes)
         pictures["confusion"] = partial(
-            diagnostics.confusion, counts, classes, title, f"Most confused: {worst}"
+            diagnostics.confusion, counts, classes, title, f"{seed}Most confused: {worst}"
         )
     elif run.probability:
         p, positive = run.probability(answers["signal"]), answers["label"] == 0
-        pictures["calibration"] = partial(diagnostics.calibration, p, positive, classes[0], title)
+        detail = f"{seed}Calibration in ten bins, with the rows in each. On the diagonal is ideal"
+        pictures["calibration"] = partial(
+            diagnostics.calibration, p, positive, classes[0], title, detail
+        )
     if gallery and run.model.schema.side:
         pictures["misclassified"] = _misclassified(run)
         if run.is_binary and scene.is_plane:
             pictures["features"] = scene.features()
     return pictures
+
+
+def _seed_prefix(run: Stored) -> str:
+    """Return the words that tell whose model a picture shows, if the run has several seeds."""
+    if len(run.seeds["E_in"]) == 1:
+        return ""
+    return f"Seed {run.seeds['seed'][0]:.0f}. "
 
 
 def _outcome(run: Stored) -> str:
@@ -197,5 +210,9 @@ def _misclassified(run: Stored) -> Drawing:
     )
     detail += f"; the first {len(shown)}" if len(shown) < len(wrong) else ""
     return partial(
-        diagnostics.misclassified, as_images(inputs.X, schema), captions, run.title, detail
+        diagnostics.misclassified,
+        as_images(inputs.X, schema),
+        captions,
+        run.title,
+        _seed_prefix(run) + detail,
     )

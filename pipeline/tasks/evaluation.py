@@ -32,7 +32,7 @@ class Scored:
     losses: np.ndarray | None
     """Of each test row, unless every seed has other rows."""
     w: np.ndarray
-    """The final weights, if they are few."""
+    """The final weights, if they are few; in the features' own units, if there is no transform."""
     first: tuple[Sample, Outcome] | None
     """Only the first seed's rows and model are wanted."""
 
@@ -81,6 +81,8 @@ def score(training: Training, sample: Sample, trained: Arrays, same_rows: bool) 
             losses = sampling.losses(verdicts["out"], splits["out"].labels)
         few = isinstance(training.learner, Linear) and sample.train.X.shape[1] <= FEW_WEIGHTS
         w = model.arrays()["w"] if few else np.zeros((0, 0))
+        if few and sampling.transform.is_identity:
+            w = sample.preparation.unstandardized(w)  # each seed may have a scaling of its own
         first = (sample, replace(outcome, verdicts={"out": verdicts["out"]})) if is_first else None
         steps = outcome.steps if len(outcome.steps) <= outcome.steps[-1] else None
         curves = {

@@ -35,6 +35,8 @@ class Transform:
     random: bool = False
     learns: bool = True
     """It depends on the rows that it is fitted on."""
+    is_identity: bool = False
+    """It leaves the features as they are, so that each weight belongs to one of them."""
 
 
 def parameters(written: object) -> Parameters:

@@ -3,6 +3,7 @@
 import numpy as np
 
 LEARNS = False
+IS_IDENTITY = True
 
 
 def width(features: int) -> int:

@@ -51,6 +51,17 @@ class Preparation:
     def filled(self, X: np.ndarray) -> np.ndarray:
         return _filled(X, self.scaling)
 
+    def unstandardized(self, W: np.ndarray) -> np.ndarray:
+        """Return weights that give, on the features themselves, the signals of the rows of W.
+
+        Column 0 is the bias. There must be no transform.
+        """
+        if "mean" not in self.scaling:
+            return W
+        slopes = W[:, 1:].astype(float) / self.scaling["scale"]
+        bias = W[:, 0] - slopes @ self.scaling["mean"].astype(float)
+        return np.column_stack([bias, slopes])
+
     def unchecked(self, X: np.ndarray) -> np.ndarray:
         X = self.filled(X)
         with np.errstate(all="ignore"):

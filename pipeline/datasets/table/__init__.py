@@ -39,7 +39,7 @@ def load(
         coded, kept = roles.find(table, categorical, "categorical"), roles.find(table, keep, "keep")
         for j in {*coded, *kept}:
             table.columns[j] = replace(table.columns[j], nominal=j in coded, kept=j in kept)
-        block, rivals, inputs = roles.assign(table, label, ignore, notes)
+        block, rivals, inputs = roles.assign(table, label, ignore, target, notes)
         names = [column.name for column in block]
         answers = labels.joined(block, names, target == "classes")
         rows = labels.usable(answers, inputs, missing, notes)
@@ -60,7 +60,8 @@ def load(
 
         if test:
             wanted = [*names, *schema.columns]
-            table = formats.read(test, replace(expected, names=wanted, before=reading), notes)
+            expected = replace(expected, names=wanted, before=reading, categories=_words(schema))
+            table = formats.read(test, expected, notes)
             found = encoding.locate(table, schema, wanted)
             answers = labels.joined(found[: len(names)], names, target == "classes")
             rows = labels.usable(answers, inputs := found[len(names) :], missing, notes)
@@ -78,6 +79,13 @@ def load(
 def read_inputs(path: Path, schema: Schema, notes: list[str], decimal: Mark = "auto") -> np.ndarray:
     """The rows of a file to predict on, read and encoded as in training."""
     expected = Expected(None, None, decimal, bool(schema.side), schema.columns, schema.reading)
+    expected = replace(expected, categories=_words(schema), to_predict=True)
     table = formats.read(path, expected, said := list[str]())
     notes += [note.partition(": ")[2] for note in said if "(data." not in note]  # those are options
     return encoding.encode(table, schema, notes)
+
+
+def _words(schema: Schema) -> list[str]:
+    """Return the training file's classes, and the values of its text columns."""
+    values = [value for some in schema.categories.values() for value in some]
+    return [*schema.classes, *values]

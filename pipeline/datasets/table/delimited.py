@@ -1,7 +1,7 @@
 """Reads text with separators into a `Table`. Arrow cuts it up; a slow reader only finds faults."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -14,7 +14,7 @@ from pyarrow import csv
 from pipeline.datasets.dataset import Mark, Reading
 from pipeline.datasets.table import layout, numbers
 from pipeline.datasets.table.columns import Column, Table
-from pipeline.datasets.table.words import tidy
+from pipeline.datasets.table.words import fold, tidy
 from pipeline.errors import PocketlineError
 from pipeline.storage.parallel import parallel_map
 
@@ -32,6 +32,10 @@ class Expected:
     square: bool
     names: Sequence[str] = ()
     before: Reading = field(default_factory=Reading)
+    categories: Collection[str] = ()
+    """The words that the training file has as values. None of them marks a row of totals."""
+    to_predict: bool = False
+    """The rows are to be answered, so none that could be data is left out."""
 
 
 def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
@@ -53,11 +57,7 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
     if names[-1] and pc.any(again).as_py():
         fault = next(n for n, cells in layout.records(text, sep, line) if cells[-1] == names[-1])
         raise PocketlineError(f"{path}, line {fault}: the header stands again. Delete that row.")
-    if any(
-        pc.index(pc.match_substring_regex(c, _TOTAL), True).as_py() == len(c) - 1
-        for c in table.columns[:2]
-        if re.match(_TOTAL, c[-1].as_py())
-    ):
+    if any(_ends_in_totals(column, expected) for column in table.columns[:2]):
         table = table[:-1]
         notes.append(f"{path.name}: skipped the totals in the last row.")
     cells = [column.combine_chunks() for column in table.columns]
@@ -79,6 +79,19 @@ def read(path: Path, text: str, expected: Expected, notes: list[str]) -> Table:
     # Arrow lets go of the GIL as it reads numbers, so every core can help.
     parallel_map(lambda some: [column.plain for column in some], [columns[k::8] for k in range(8)])
     return Table(str(path), columns, header, sep)
+
+
+def _ends_in_totals(cells: pa.ChunkedArray, expected: Expected) -> bool:
+    """Return whether the last cell, and no other, is a word that marks a row of totals."""
+    last = cells[-1].as_py()
+    if not re.match(_TOTAL, last) or fold(last) in map(fold, expected.categories):
+        return False
+    if pc.any(pc.match_substring_regex(cells[:-1], _TOTAL)).as_py():
+        return False
+    if not expected.to_predict:
+        return True
+    # Among words it may be one more value. Below numbers it cannot be an input.
+    return len(cells) > 1 and Column("", cells[:-1].combine_chunks(), "").is_numeric
 
 
 def _blank(cells: pa.Array) -> pa.Array:

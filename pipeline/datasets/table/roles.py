@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.datasets.dataset import looks_like_classes
 from pipeline.datasets.table.columns import Column, Table
+from pipeline.datasets.table.labels import Target
 from pipeline.datasets.table.words import LABEL_NAMES, fold, fold_name, lookup
 from pipeline.errors import PocketlineError, brief, suggest
 
@@ -37,7 +38,7 @@ def find(table: Table, wanted: Wanted, option: str) -> list[int]:
     return found
 
 
-def assign(table: Table, label: Wanted, ignore: Wanted, notes: list[str]) -> Roles:
+def assign(table: Table, label: Wanted, ignore: Wanted, target: Target, notes: list[str]) -> Roles:
     if twice := [name for name, count in Counter(table.names).items() if count > 1]:
         raise PocketlineError(f"{table.source} has two columns named {twice[0]!r}. Rename one.")
     at, ignored, rivals = find(table, label, "label"), find(table, ignore, "ignore"), list[str]()
@@ -45,7 +46,7 @@ def assign(table: Table, label: Wanted, ignore: Wanted, notes: list[str]) -> Rol
     if len(free) < 2:
         raise PocketlineError(f"{table.source} has one column. Check data.separator, data.ignore.")
     if not at:
-        at, rivals = _guess_label(table, free)
+        at, rivals = _guess_label(table, free, target)
         others = f"; for another, add {' or '.join(rivals)}" if rivals else " (data.label)"
         notes.append(f"The label is {brief([repr(table.names[j]) for j in at])}{others}.")
     block = dict.fromkeys(_one_hot_block(table, at[0]), "a part of the label")
@@ -119,31 +120,72 @@ def _one_hot_block(table: Table, j: int) -> list[int]:
     return sorted(block) if j in block and total.all() else [j]
 
 
-def _guess_label(table: Table, free: list[int]) -> tuple[list[int], list[str]]:
+def _guess_label(table: Table, free: list[int], target: Target) -> tuple[list[int], list[str]]:
+    """Return the label's columns, and what to type for each likely other. In doubt, ask."""
     columns = table.columns
     # Columns that pandas has numbered say no more than an absent header does.
     is_named = table.header and not all(columns[j].name.isdigit() for j in free)
-    named = {fold(columns[j].name): j for j in free} if is_named else {}
-    called = [named[name] for name in LABEL_NAMES if name in named]
-    called = called or [named[y] for y in named if y == "y" and "x" not in named]  # no coordinate
     near = free if len(free) <= 40 else [*free[:2], free[-1]]
     usable = [j for j in near if not _useless(table, j)] or free
-    first, last = usable[0], usable[-1]
-    likely = [j for j in usable if (is_named or j in (first, last)) and _is_nominal(columns[j])]
-    likely.sort(key=lambda j: (columns[j].gaps.any(), columns[j].variety, j != last))
-    guess = first if not is_named and likely == [first] else last
-    if len(called) == 1:  # a passenger's class is no label
-        has_rival = last in likely and named.get("class", last) != last
-        return called, [_as_typed(table, last)] if has_rival else []
-    start, end, block = columns[first], columns[last], _one_hot_block(table, guess)
+    first = usable[0]
+    last = usable[-1]
+    could_be_label = usable if is_named else dict.fromkeys([first, last])
+    nominal = [j for j in could_be_label if _is_nominal(columns[j])]
+    if target == "real":
+        nominal = [j for j in nominal if columns[j].is_numeric]
+    nominal.sort(key=lambda j: (columns[j].gaps.any(), columns[j].variety, j != last))
+
+    called = _called_label(table, free) if is_named else []
+    if len(called) > 1:
+        raise _question(table, called)
+    if called:
+        (named,) = called
+        is_class = fold(columns[named].name) == "class"
+        if is_class and first < named < last:  # a passenger's class, or a pupil's, is an input
+            raise _question(table, [first, *nominal, named, last])
+        has_rival = is_class and named != last and last in nominal
+        return called, _offers(table, [last] if has_rival else [])
+
+    if not is_named and nominal == [first]:  # as in the USPS files
+        return _one_hot_block(table, first), []
+    block = _one_hot_block(table, last)
     if is_named:
-        doubt = last != free[-1] or end.gaps.any() or len(block) > 1
-    else:  # words at the end are the label, unless those at the start are more like one
-        doubt = end.is_numeric or (likely[:1] == [first] and not start.is_numeric)
-    options = [*dict.fromkeys(_as_typed(table, j) for j in called or [*likely[:4], guess])]
-    if len(options) > 1 and (doubt or called):
-        raise PocketlineError(f"Several columns could be the label. Add {' or '.join(options)}.")
-    return block, [option for option in options if option != _as_typed(table, guess)]
+        last_is_odd = last != free[-1] or columns[last].gaps.any() or len(block) > 1
+    else:
+        last_is_odd = columns[last].is_numeric
+    first_is_rival = first in nominal and first not in block
+    first_is_rival = first_is_rival and not _is_count_beside(columns[first], columns[last])
+    offers = _offers(table, [*nominal, last])
+    if len(offers) > 1 and (last_is_odd or first_is_rival):
+        raise _question(table, [first, *nominal, last])
+    return block, [offer for offer in offers if offer != _as_typed(table, last)][:4]
+
+
+def _called_label(table: Table, free: list[int]) -> list[int]:
+    """Return the columns whose name says that they are the label."""
+    by_name = {fold(table.columns[j].name): j for j in free}
+    called = [by_name[name] for name in LABEL_NAMES if name in by_name]
+    is_coordinate = "x" in by_name and len(by_name) > 2
+    if not called and "y" in by_name and not is_coordinate:
+        return [by_name["y"]]
+    return called
+
+
+def _is_count_beside(first: Column, last: Column) -> bool:
+    """Return whether `first` has over ten numbers, as an age has, and `last` is plainly classes."""
+    last_is_classes = last.variety == 2 or not last.is_numeric
+    return first.is_numeric and first.variety > 10 and last_is_classes
+
+
+def _offers(table: Table, positions: list[int]) -> list[str]:
+    """Return what to type to make each of these columns the label, without repeats."""
+    return list(dict.fromkeys(_as_typed(table, j) for j in positions))
+
+
+def _question(table: Table, positions: list[int]) -> PocketlineError:
+    """Return the request to choose among these columns. Their order is the file's, not a guess."""
+    offers = _offers(table, sorted(positions))
+    return PocketlineError(f"Several columns could be the label. Add {' or '.join(offers)}.")
 
 
 def _is_nominal(column: Column) -> bool:
