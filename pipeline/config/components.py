@@ -1,10 +1,10 @@
 """From a choice in conf/, such as `model=pocket`, to its code, with its options checked and set."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from inspect import Parameter
 from itertools import product
 from pathlib import Path
@@ -13,12 +13,13 @@ from typing import Generic, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from pipeline.config import checking, importing, targets
+from pipeline.code.codebase import Codebase
+from pipeline.code.files import Code
+from pipeline.config import checking, targets
 from pipeline.config.groups import Group
 from pipeline.config.targets import TARGET
 from pipeline.errors import PocketlineError, explain, whereabouts
 from pipeline.storage import digests, versions
-from pipeline.storage.code import Code, Codebase
 from pipeline.storage.options import Options, Parameters
 from pipeline.storage.workspace import Workspace
 
@@ -35,7 +36,7 @@ class Component(Generic[T]):
     options: Options
     """Those that have an effect, as plain values."""
     part: T
-    code: Code
+    find_code: Callable[[], Code]
     asked: Options
     """With those that have none."""
     files: Mapping[str, Path]
@@ -47,6 +48,11 @@ class Component(Generic[T]):
     """The digests of those files. A data set's rows speak for theirs."""
     chosen_by: str = ""
     """The override that chooses it, if that is not its group and its name."""
+
+    @property
+    def code(self) -> Code:
+        """The code that it uses, as far as that has been imported by now."""
+        return self.find_code()
 
     @property
     def entry(self) -> dict[str, object]:
@@ -69,9 +75,11 @@ def components(
     """One for each combination of the listed options. `defaults` fill in for a rule's YAML."""
     target, given = entry.get(TARGET), {k: v for k, v in entry.items() if k != TARGET}
     path = f"model.{name}" if group.name == "model" else group.name
-    written = importing.find(str(target), codebase) if target else group.built_in(name)
-    roots = [target or f"pipeline.{group.folder}.{name}", *targets.nested(given)]
-    code = importing.load(codebase, *roots, *group.declarations(written))
+    written = codebase.find(str(target)) if target else group.built_in(name)
+    for inner in targets.nested(given):
+        codebase.find(inner)
+    module = target or f"pipeline.{group.folder}.{name}"
+    code = partial(codebase.code, module, *targets.nested(given))
     with _about(group, name):
         parameters = group.parameters(written)
     needed = [key for key, p in parameters.items() if p.default is p.empty]
@@ -105,10 +113,8 @@ def components(
 
 
 def build(group: Group[T], written: object, options: Options, codebase: Codebase) -> T:
-    def find(target: str) -> object:
-        return importing.find(target, codebase)
-
-    return group.build(written, {k: targets.instantiate(v, find) for k, v in options.items()})
+    made = {key: targets.instantiate(value, codebase.find) for key, value in options.items()}
+    return group.build(written, made)
 
 
 def one(group: Group[T], written: object, given: Options) -> T:

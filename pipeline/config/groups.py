@@ -25,7 +25,6 @@ class Group(Generic[T]):
     parameters: Callable[[object], Parameters]
     build: Callable[[object, Options], T]
     ignored: Callable[[object, Options], list[str]] = lambda written, options: []
-    declarations: Callable[[object], list[str]] = lambda written: []
 
     def built_in(self, name: str) -> object:
         place = PACKAGE / self.folder / name
@@ -41,11 +40,4 @@ class Group(Generic[T]):
 DATA = Group("data", "datasets", datasets.parameters, datasets.loader)
 FEATURES = Group("features", "features", extraction.parameters, extraction.features)
 TRANSFORM = Group("transform", "transforms", transforms.parameters, transforms.transform)
-MODEL = Group(
-    "model",
-    "learners",
-    learners.parameters,
-    learners.learner,
-    learners.ignored,
-    learners.declarations,
-)
+MODEL = Group("model", "learners", learners.parameters, learners.learner, learners.ignored)

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal, TypeVar
 
 from annotated_types import Ge, Interval, Len
@@ -14,14 +15,14 @@ from pydantic import BaseModel, BeforeValidator, StrictInt
 
 from pipeline.analysis.records import OUR_TAGS
 from pipeline.analysis.results import Published
-from pipeline.config import checking, groups, importing
+from pipeline.code.codebase import Codebase
+from pipeline.config import checking, groups
 from pipeline.config.components import Component, components
 from pipeline.datasets.contract import Loader
 from pipeline.errors import PocketlineError
 from pipeline.features.extraction import Features
 from pipeline.learners.contract import Linear, Nonlinear, Readout
 from pipeline.learners.walking import Init, Pick
-from pipeline.storage.code import Codebase
 from pipeline.storage.options import Options
 from pipeline.tasks.pairs import resolve_pairs
 from pipeline.tasks.training import Metric
@@ -166,9 +167,10 @@ def _metric(name: str, target: str, codebase: Codebase) -> Component[Metric]:
             f"A metric cannot be called {name!r}. Use letters, digits and _, and none of: "
             f"{', '.join(taken)}."
         )
-    if not callable(function := importing.find(target, codebase)):
+    if not callable(function := codebase.find(target)):
         raise PocketlineError(f"metrics.{name}={target} is no function. Name one of (y, signal).")
-    return Component(name, target, {}, function, codebase.code(target), {}, {}, frozenset())
+    code = partial(codebase.code, target)
+    return Component(name, target, {}, function, code, {}, {}, frozenset())
 
 
 def _check_choosing(config: Config) -> None:

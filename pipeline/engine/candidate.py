@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+from pipeline.code.codebase import LateImport
+from pipeline.code.files import Code
 from pipeline.config.job import MAX_ITERATIONS
 from pipeline.config.settings import Settings
 from pipeline.engine.context import Context
@@ -11,7 +13,6 @@ from pipeline.errors import PocketlineError
 from pipeline.learners.budget import Budget
 from pipeline.learners.contract import Linear, Nonlinear
 from pipeline.storage import digests, versions
-from pipeline.storage.code import Code
 from pipeline.tasks.pairs import Pair
 from pipeline.tasks.sample import Sampling
 
@@ -22,6 +23,8 @@ class Candidate:
     source: Source
     pair: Pair | None
     context: Context
+    returned: list[str]
+    """Digests of what the user's features and transform functions return."""
 
     @classmethod
     def of(
@@ -37,7 +40,8 @@ class Candidate:
             unused.append("epochs")
         if not source.data.schema.side:
             unused += ["deskew", "augment"]
-        return cls(replace(asked, **dict.fromkeys(unused)), source, pair, context)  # type: ignore[arg-type]
+        settings = replace(asked, **dict.fromkeys(unused))  # type: ignore[arg-type]
+        return cls(settings, source, pair, context, source.returned_digests(asked))
 
     @property
     def learner(self) -> Linear | Nonlinear:
@@ -110,6 +114,18 @@ class Candidate:
 
     @cached_property
     def code(self) -> dict[str, Code]:
+        """The code that its digest covers."""
+        return self._code_now()
+
+    def require_all_code_counted(self) -> None:
+        """Raise `LateImport` if the work has used a file of the user's that `digest` left out."""
+        counted = {file for code in self.code.values() for file in code.files}
+        for code in self._code_now().values():
+            for file in code.files:
+                if file not in counted:
+                    raise LateImport(file.name)
+
+    def _code_now(self) -> dict[str, Code]:
         """By what it is the code of. Stored rows speak for themselves, whatever code made them."""
         s = self.settings
         parts = {"features": s.features.code, "transform": s.transform.code, "model": s.model.code}
@@ -131,7 +147,7 @@ class Candidate:
         parts = [part.digest for part in s.parts]
         code = {key: code.digest for key, code in self.code.items()}
         data = self.source.data.digest, self.source.data.schema.reading
-        return digests.of(s.flat, data, parts, code, self.learner.device())
+        return digests.of(s.flat, data, parts, code, self.returned, self.learner.device())
 
     def check(self) -> None:
         """Refuse, before any training, what cannot work or is past a limit."""

@@ -18,7 +18,7 @@ from pipeline.tracking.address import Address
 
 _CACHE = re.compile(r"(.+-)?[0-9a-f]{12,16}")
 _CACHED = re.compile(
-    r"(train|test|validation|trained)\.npz|(about|errors|serves|manifest)\.json|\.\w{32}\.part"
+    r"(train|test|validation|trained|returned)\.npz|(about|errors|serves|manifest)\.json|\.\w{32}\.part"
 )
 
 

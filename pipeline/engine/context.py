@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
-from pipeline.config import importing
+from pipeline.code.codebase import Codebase, current_codebase
+from pipeline.code.files import Code
 from pipeline.storage.claims import Claim
-from pipeline.storage.code import Code, Codebase
-from pipeline.storage.package import PACKAGE
 from pipeline.storage.workspace import Workspace
 
 Stage = Literal["download", "features", "train", "evaluate", "track"]
@@ -28,22 +26,15 @@ class Context:
     def draws(self) -> bool:
         return self.until in ("evaluate", "track") and not self.numbers_only
 
-    @cached_property
+    @property
     def codebase(self) -> Codebase:
-        return Codebase(self.workspace.root)
+        return current_codebase()
 
-    @cached_property
+    @property
     def core(self) -> Code:
-        """The code that every run uses: the tasks, and what reads each component for them."""
-        tasks = [f"pipeline.tasks.{file.stem}" for file in sorted(PACKAGE.glob("tasks/[a-z]*.py"))]
-        readers = [
-            "learners.contract",
-            "transforms.contract",
-            "features.extraction",
-            "learners.budget",
-        ]
-        return importing.load(self.codebase, *tasks, *(f"pipeline.{name}" for name in readers))
+        """The code of Pocketline's that every run uses."""
+        return self.codebase.builtin.core
 
     def code_digest(self, *modules: str) -> str:
-        """Of some of Pocketline's own modules, and what they use."""
-        return self.codebase.code(*(f"pipeline.{module}" for module in modules)).digest
+        """Return a digest of some of Pocketline's own modules, and all that they import."""
+        return self.codebase.builtin.everything_in(*(f"pipeline.{m}" for m in modules)).digest

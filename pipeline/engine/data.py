@@ -77,7 +77,7 @@ def key_of(data: Component[Loader], seed: int, context: Context) -> tuple[str, D
         loaded = load(data, seed, context)
         return digests.of(_about(loaded)), loaded
     return digests.of(
-        data.digest, seed, _contents(data, context), context.code_digest("engine.data")
+        data.digest, seed, _contents(data, context), context.core.digest
     ), None
 
 

@@ -4,8 +4,8 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.code.files import SourceFile
 from pipeline.engine.runs import Run
-from pipeline.storage.code import SourceFile
 from pipeline.storage.package import PACKAGE
 
 

@@ -1,7 +1,7 @@
 """The features stage: a data set's features on disk, and what is known about them."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from pipeline.datasets.dataset import Rows
 from pipeline.engine import data
 from pipeline.engine.context import Context
 from pipeline.engine.data import StoredData
+from pipeline.engine.returned import Returned
 from pipeline.features.extraction import as_images
 from pipeline.features.framing import Framing
 from pipeline.storage import digests, folders, memory
@@ -20,7 +21,10 @@ from pipeline.storage.parallel import cached_property, row_by_row
 from pipeline.tasks.extraction import Extraction
 from pipeline.tasks.hypothesis import probe_of
 from pipeline.tasks.sample import Splits
+from pipeline.transforms.preparation import Preparation
 
+_BLOCK = 8192
+_OF_FEATURES = ("features",)
 _MOST_WAITING = 2**28
 """Bytes of unsaved data sets, past which they are saved to make room for the next."""
 
@@ -41,6 +45,8 @@ class Source:
     """Training rows of each class, without copies. A real target has one entry."""
     held_out_rows: int
     probe: list[list[float]]
+    returned: dict[tuple, Returned] = field(default_factory=dict)
+    """Of the user's own features function, and of each own transform function on these features."""
     _read: dict[tuple[str, str], Rows] = field(default_factory=dict)
 
     @property
@@ -52,6 +58,11 @@ class Source:
         """The least and the greatest training value of the first two features."""
         plane = self.features("train").X[:, :2]
         return np.nan_to_num([np.fmin.reduce(plane), np.fmax.reduce(plane)]).T.tolist()
+
+    def returned_digests(self, settings: Settings) -> list[str]:
+        """Return the digests of what the user's functions give under these settings."""
+        keys = [_OF_FEATURES, _transform_key(settings)]
+        return [self.returned[key].digest for key in keys if key in self.returned]
 
     def size(self, copies: int) -> int:
         """The bytes of its inputs and its features, with the training rows this many times."""
@@ -127,9 +138,12 @@ class Sources:
         key = (stored.folder.name, s.features.digest, bool(s.deskew), s.augment or 0, s.validation)
         if key not in self.sources:
             extraction = Extraction(s.features.part, *key[2:])
-            name = digests.of(
-                key, self._context.code_digest("engine.source", "features.extraction")
-            )
+            name = digests.of(key, self._context.core.digest)
+            returned = {}
+            if s.features.target:
+                blocks = _features_in_blocks(extraction, stored)
+                returned[_OF_FEATURES] = self._returned(blocks, name)
+                name = digests.of(name, returned[_OF_FEATURES].digest)
             folder = self._context.workspace.features(
                 f"{folders.slug(s.data.name)}-{folders.slug(s.features.name)}-{name[:12]}"
             )
@@ -142,10 +156,21 @@ class Sources:
                 text = (folder / "about.json").read_bytes()
             about = json.loads(text)
             about["framing"] = about["framing"] and Framing(**about["framing"])
-            self.sources[key] = Source(folder, stored, extraction, **about)
+            self.sources[key] = Source(folder, stored, extraction, returned=returned, **about)
             if is_new:
                 self._unsaved[self.sources[key]] = text
-        return self.sources[key]
+        source = self.sources[key]
+        is_own_function = s.transform.target and not s.transform.part.learns
+        if is_own_function and _transform_key(s) not in source.returned:
+            name = digests.of(source.folder.name, _transform_key(s))
+            blocks = _transformed_in_blocks(source, s)
+            source.returned[_transform_key(s)] = self._returned(blocks, name)
+        return source
+
+    def _returned(self, blocks: Iterator[np.ndarray], name: str) -> Returned:
+        folder = self._context.workspace.features(f"returned-{name[:12]}")
+        self._context.claim([folder])
+        return Returned.of(blocks, folder)
 
     def save(self) -> None:
         """Extract and store whatever the disk lacks."""
@@ -159,6 +184,9 @@ class Sources:
         for source, about in self._unsaved.items():
             source.save(about)
         self._unsaved.clear()
+        for source in self.sources.values():
+            for returned in source.returned.values():
+                returned.save()
 
     def _save_data(self) -> None:
         for stored in self.data.values():
@@ -178,6 +206,30 @@ def splits_for(settings: Settings, source: Source, context: Context, seed: int) 
         return source.extraction.split(rows, drawn.schema, name)
 
     return split
+
+
+def _transform_key(settings: Settings) -> tuple[str, bool]:
+    return settings.transform.digest, settings.standardize
+
+
+def _features_in_blocks(extraction: Extraction, stored: StoredData) -> Iterator[np.ndarray]:
+    """Yield the features of every row, without distorted copies."""
+    for split in ("train", "test"):
+        X = stored.rows(split).X
+        for first in range(0, len(X), _BLOCK):
+            yield extraction.features.of(X[first : first + _BLOCK], stored.schema, extraction.deskew)
+
+
+def _transformed_in_blocks(source: Source, settings: Settings) -> Iterator[np.ndarray]:
+    """Yield what the transform makes of every row's features."""
+    preparation = None
+    gaps = source.data.schema.allows_gaps
+    for X in _features_in_blocks(source.extraction, source.data):
+        if preparation is None:
+            transform = settings.transform.part
+            preparation = Preparation.fit(X, np.zeros(len(X)), gaps, settings.standardize, transform, 0)
+        for some in np.array_split(X, -(-len(X) // 512)):
+            yield preparation.unchecked(some)
 
 
 def _seed(settings: Settings) -> int:

@@ -1,8 +1,12 @@
 """What each stage depends on, as one digest, so that dvc.yaml lists neither code nor settings."""
 
+from dataclasses import replace
+
 from pipeline.config.job import Job
 from pipeline.engine import data
 from pipeline.engine.context import Context
+from pipeline.engine.plan import prepare
+from pipeline.engine.source import Sources
 from pipeline.storage import digests
 
 _PRESENTATION = {"plots", "separability", "published"}
@@ -31,13 +35,17 @@ def digests_of(jobs: list[Job], context: Context) -> dict[str, str]:
         for job in jobs
     ]
     presentation = [job.config.model_dump(mode="json", include=_PRESENTATION) for job in jobs]
-    code = context.code_digest
     download = digests.of(rows)
-    extract = digests.of(download, features, code("engine.source", "features.extraction"))
-    train = digests.of(
-        extract, training, context.core.digest, code("engine.plan", "engine.training")
-    )
-    evaluate = digests.of(
-        train, presentation, code("engine.results", "engine.extras", "engine.summary")
-    )
+    extract = digests.of(download, features, _returned(jobs, context), context.core.digest)
+    train = digests.of(extract, training)
+    evaluate = digests.of(train, presentation, context.code_digest("engine.extras", "engine.summary"))
     return {"download": download, "features": extract, "train": train, "evaluate": evaluate}
+
+
+def _returned(jobs: list[Job], context: Context) -> list[tuple[str, str]]:
+    """Call the user's features and transform functions, and return digests of what they give."""
+    own = [job for job in jobs if any(part.target for part in (*job.features, *job.transform))]
+    sources = Sources(context, force=False)
+    prepare(own, sources, replace(context, until="features"))
+    returned = [each for source in sources.sources.values() for each in source.returned.values()]
+    return [(each.folder.name, each.digest) for each in returned]

@@ -11,6 +11,7 @@ import numpy as np
 
 from pipeline.analysis.records import Record
 from pipeline.analysis.results import RECORD, Result
+from pipeline.code.codebase import open_codebase
 from pipeline.config.composing import composer
 from pipeline.config.messages import reworded
 from pipeline.engine.context import Context
@@ -39,10 +40,11 @@ def verify(records: list[Record], workspace: Workspace) -> Iterator[Verdict]:
         context = Context(replace(workspace, scratch=Path(scratch)), "evaluate", numbers_only=True)
         for record in records:
             try:
-                overrides = _overrides(record, context)
-                with reworded(workspace.conf):
-                    jobs = checked(hydra.jobs(overrides, multirun=False), context)
-                sweep = execute([job.changed(dry_run=False) for job in jobs], context)
+                with open_codebase(workspace.root):
+                    overrides = _overrides(record, context)
+                    with reworded(workspace.conf):
+                        jobs = checked(hydra.jobs(overrides, multirun=False), context)
+                    sweep = execute([job.changed(dry_run=False) for job in jobs], context)
                 if sweep.failures:
                     raise PocketlineError(next(iter(sweep.failures.values())))
             except PocketlineError as error:
@@ -62,7 +64,7 @@ def _overrides(record: Record, context: Context) -> list[str]:
     for word in words:
         key, _, value = word.lstrip("+").partition("=")
         if key.startswith("metrics."):
-            is_safe = context.codebase.code(value).files or value.startswith("sklearn.metrics.")
+            is_safe = context.codebase.is_users(value) or value.startswith("sklearn.metrics.")
         else:
             is_safe = not re.search(r"_target_|^hydra|(?<!\\)\$\{|\\\\\$", word.lstrip("+~"))
         if not is_safe or "@" in key:

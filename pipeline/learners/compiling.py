@@ -3,22 +3,25 @@
 import dis
 import re
 import threading
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
-import numpy as np
 from numba import njit
-from numba.core.dispatcher import Dispatcher
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
+from pipeline.code.builtin import BuiltinCode
+from pipeline.code.codebase import digest_of_target
+from pipeline.code.files import Code
 from pipeline.errors import PocketlineError
 from pipeline.learners import loops
 from pipeline.learners.rules import Rule
 from pipeline.storage import digests
+from pipeline.storage.package import PACKAGE
 
 Loop = Callable[..., tuple[int, bool]]
 _LIBRARIES = ("numpy", "numba", "math", "scipy")
@@ -32,18 +35,32 @@ class Loops:
 
 
 def compiled(rule: Rule) -> Loops:
+    """Return the loops with `rule` compiled into them."""
     with _compiling:
         return _compile(rule)
 
 
+def _digest(rule: Rule) -> str | None:
+    """Return a digest of the files that the rule and the loops come from, if they are known."""
+    builtin = BuiltinCode()
+    if Path(rule.function.__code__.co_filename).is_relative_to(PACKAGE):
+        code = Code.of(builtin.computing([__name__, rule.function.__module__]))
+        return digests.of(rule.function.__qualname__, code.digest)
+    of_rule = digest_of_target(rule)
+    return of_rule and digests.of(of_rule, Code.of(builtin.computing([__name__])).digest)
+
+
 @lru_cache(maxsize=64)
 def _compile(rule: Rule) -> Loops:
-    """Numba files its cache under a function's name, so each copy is named by all that is in it."""
-    helpers: dict[FunctionType, None] = {}
-    key = digests.of(_baked_in(rule.function, helpers))
-    for helper in list(helpers)[1:]:
+    """Make a copy of the loops for this rule.
+
+    Numba's cache notices no edit outside the loops' own file, and files a function under its name.
+    So the copies are named by the digest of the code, and a rule without a digest is not cached.
+    """
+    digest = _digest(rule)
+    key = digest[:16] if digest else uuid.uuid4().hex
+    for helper in _helpers(rule.function):
         register_jitable(error_model="numpy")(helper)
-    key = digests.of(key, [_baked_in(loop, {}) for loop in (loops.anywhere, loops.in_plane)])[:16]
 
     code, scope = rule.function.__code__, dict(vars(loops))
     positional = code.replace(co_argcount=3 + code.co_kwonlyargcount, co_kwonlyargcount=0)
@@ -54,7 +71,7 @@ def _compile(rule: Rule) -> Loops:
     # Division by zero gives an infinity, which is then reported as divergence.
     scope["_rule"] = njit(function, forceinline=True, error_model="numpy")
     # The loops allocate nothing, and `_nrt=False` spares them Numba's reference counting.
-    inner, outer = {"forceinline": True}, {"cache": True, "nogil": True}
+    inner, outer = {"forceinline": True}, {"cache": digest is not None, "nogil": True}
     for loop, flags in (
         (loops.move_at, inner), (loops.scan, {}), (loops.find_mistake, {}),
         (loops.anywhere, outer), (loops.in_plane, outer),
@@ -94,37 +111,36 @@ def _explain(rule: Rule, report: str) -> str:
     )
 
 
-def _baked_in(value: object, plain: dict[FunctionType, None], names: tuple = ()) -> object:
-    """All that compiling `value` would fix for good: code, and the globals that it reads.
+def _helpers(rule: FunctionType) -> set[FunctionType]:
+    """Return the plain Python functions that a rule may call, which Numba must be told of."""
+    found: set[FunctionType] = set()
+    waiting = [rule]
+    while waiting:
+        for value in _referred_to(waiting.pop()):
+            if not isinstance(value, FunctionType) or value in found:
+                continue
+            if not _is_known_to_numba(value.__module__):
+                found.add(value)
+                waiting.append(value)
+    return found
 
-    It is read from memory, so it is right even for a rule that has no file. `plain` collects
-    the functions among it that are not compiled yet.
-    """
-    if isinstance(value, Dispatcher):
-        return _baked_in(value.py_func, dict(plain))
-    if isinstance(value, FunctionType) and value.__module__.partition(".")[0] not in _LIBRARIES:
-        if value in plain:
-            return value.__name__
-        plain[value] = None
-        codes = list(_nested(value.__code__))
-        names = tuple(name for code in codes for name in code.co_names)
-        read = [value.__globals__[name] for name in names if name in value.__globals__]
-        read += [cell.cell_contents for cell in value.__closure__ or ()]
-        read += value.__defaults__ or ()
-        read += [c for code in codes for c in code.co_consts if not isinstance(c, CodeType)]
-        shapes = [(code.co_code.hex(), code.co_varnames) for code in codes]
-        # Loading a cached loop imports the module of each function in it.
-        return [value.__module__, shapes, names, [_baked_in(each, plain, names) for each in read]]
-    if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _LIBRARIES:
-        inside = [(name, vars(value)[name]) for name in names if name in vars(value)]
-        return [_baked_in(v, plain, tuple(n for n in names if n != k)) for k, v in inside]
-    if isinstance(value, tuple):
-        return [_baked_in(each, plain) for each in value]
-    if isinstance(value, np.ndarray):
-        return [str(value.dtype), value.shape, value.tobytes().hex()]
-    with suppress(AttributeError):
-        return [getattr(value, "__module__", ""), value.__name__]  # type: ignore[attr-defined]
-    return repr(value)
+
+def _referred_to(function: FunctionType) -> list[object]:
+    """Return the values of the names that a function uses, in its module and in those it names."""
+    names = {name for code in _nested(function.__code__) for name in code.co_names}
+    values = [function.__globals__[name] for name in names & function.__globals__.keys()]
+    values += [cell.cell_contents for cell in function.__closure__ or ()]
+    seen: set[str] = set()
+    for value in values:  # it grows as modules are looked into
+        if isinstance(value, ModuleType) and value.__name__ not in seen:
+            seen.add(value.__name__)
+            if not _is_known_to_numba(value.__name__):
+                values += [vars(value)[name] for name in names & vars(value).keys()]
+    return values
+
+
+def _is_known_to_numba(module: str) -> bool:
+    return module.partition(".")[0] in _LIBRARIES
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

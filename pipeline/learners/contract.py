@@ -12,7 +12,7 @@ A function's module makes its declarations: each field of `Learner`, in capitals
 import inspect
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
 from typing import Literal, TypeVar
@@ -85,13 +85,6 @@ class Nonlinear(Learner):
     """Otherwise it has one for each pair of classes."""
     figures: Callable[[Arrays], Mapping[str, float]] = lambda arrays: {}
     """What else to log of a fitted model."""
-
-
-def declarations(written: object) -> list[str]:
-    """The names, beside a function, that its module may have defined for it."""
-    names = [f.name for f in fields(Linear) if f.name != "learn"]
-    plain = inspect.isfunction(written)
-    return [f"{written.__module__}.{n}" for name in names if plain for n in (name, name.upper())]
 
 
 def ignored(written: object, options: Options) -> list[str]:
