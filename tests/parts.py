@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pipeline.code.codebase import open_codebase
 from pipeline.config import groups
 from pipeline.config.components import one
 from pipeline.config.composing import composer
@@ -32,7 +33,7 @@ def preparation(X, standardize, name, **options):
 
 def job(root, *overrides):
     workspace = Workspace(root)
-    with composer(workspace.conf) as hydra:
+    with open_codebase(root), composer(workspace.conf) as hydra:
         return checked(hydra.jobs(list(overrides), multirun=False), Context(workspace))[0]
 
 

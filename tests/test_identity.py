@@ -1,6 +1,6 @@
 """A run is known by what it used, and once finished it never changes."""
 
-import importlib
+import re
 import sys
 import threading
 from importlib.metadata import version
@@ -9,94 +9,81 @@ from pathlib import Path
 import pytest
 
 from pipeline import load_runs, run
-from pipeline.engine.context import Context
+from pipeline.code.builtin import BuiltinCode
+from pipeline.code.codebase import open_codebase
 from pipeline.storage import versions
-from pipeline.storage.code import Codebase
 from pipeline.storage.package import PACKAGE
-from pipeline.storage.workspace import Workspace
 from tests.project import SMALL, Project
+
+
+def code_of(project, target):
+    with open_codebase(project.root) as codebase:
+        codebase.find(target)
+        return codebase.code(target)
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new", "counts"),
     [
         ("mine.py", "Two learners.", "Two of them.", False),
-        (
-            "mine.py",
-            "def centroid(problem):",
-            "# why\ndef centroid(problem: int) -> str:\n    'Doc.'\n",
-            False,
-        ),
+        ("mine.py", "def centroid(problem):", "# why\ndef centroid(problem):\n    'Doc.'\n", False),
         ("mine.py", "Steps.solved(w)", "Steps.solved(\n        (w),\n    )", False),
-        ("mine.py", "7.0", "8.0", False),
-        (
-            "mine.py",
-            "def constant",
-            "import scipy\ndef third(p):\n    return scipy\ndef constant",
-            False,
-        ),
-        ("helper.py", "return 2", "return 3", False),
+        ("mine.py", "7.0", "8.0", True),
         ("mine.py", "y > 0", "y >= 0", True),
-        ("mine.py", '["shift"] = 0.0', '["shift"] = 0.5', True),
+        ("mine.py", '["shift"] = 0.0', '["shift"] = 0', True),
         ("mine.py", "import scale", "import other as scale", True),
-        ("mine.py", '"unused", 1', '"unused", 2', True),
+        ("helper.py", "return 2", "return 3", True),
         ("helper.py", "SIGN = 1", "SIGN = -1", True),
     ],
 )
-def test_only_the_code_that_a_component_uses_counts(centroids, file, old, new, counts):
-    before = Codebase(centroids.root).code("mine.centroid")
+def test_whole_files_count_but_for_comments_docstrings_and_layout(
+    centroids, file, old, new, counts
+):
+    before = code_of(centroids, "mine.centroid")
     centroids.edit(file, old, new)
-    after = Codebase(centroids.root).code("mine.centroid")
-    assert (before.digest != after.digest) == counts and before.libraries == after.libraries
+    after = code_of(centroids, "mine.centroid")
+    assert (before.digest != after.digest) == counts
 
 
-def test_the_core_holds_all_that_computes_and_no_other_learner_or_plot(project):
+def test_the_core_holds_all_that_computes(project):
     """Traced from the calls that a run really makes."""
     called = set()
 
     def note(frame, event, argument):
         called.add(Path(frame.f_code.co_filename))
 
-    run(*SMALL, "model=regression", until="evaluate")
+    settings = [*SMALL, "model=regression", "task=[pairs,ovo]", "folds=2", "force=true"]
+    settings += ["model.regression.ridge=[0,1]", "select=[model.regression.ridge]"]
+    run(*settings, until="train")
     threading.setprofile(note)
     try:
-        run(*SMALL, "model=regression", "task=[pairs,ovo]", "folds=2", "force=true", until="train")
+        run(*settings, until="train")
     finally:
         threading.setprofile(None)
-    core = {file.path for file in Context(Workspace.here()).core.files}
-    computing = {
-        f
-        for f in called
-        if f.parent.name in ("tasks", "learners", "transforms") and f.is_relative_to(PACKAGE)
-    }
-    assert len(computing) > 10 and {f.name for f in computing - core} <= {"none.py"}
-    assert not {f.name for f in core} & {
-        "pla.py",
-        "svm.py",
-        "logistic.py",
-        "exact.py",
-        "sheet.py",
-        "logger.py",
-    }
+    core = {file.path for file in BuiltinCode().core.files}
+    computing = {file for file in called if file.is_relative_to(PACKAGE)}
+    assert len(computing) > 20
+    chosen = {"none.py", "textbook.py"}
+    assert {file.name for file in computing - core} <= chosen
+
+
+def test_the_core_holds_no_other_learner_and_no_plots_or_tracking():
+    names = [file.name for file in BuiltinCode().core.files]
+    assert not [name for name in names if re.search(r"/(plots|tracking|report)/", name)]
+    assert not [name for name in names if re.search(r"/(pla|sgd|svm|logistic|exact)\.py", name)]
 
 
 def test_an_edit_repeats_its_own_runs_and_the_newest_is_shown(centroids):
-    command = [*SMALL, "model=[centroid,constant,pocket]"]
+    command = [*SMALL, "model=[centroid,pocket]"]
     first = run(*command)
-    import mine
-
     centroids.edit("helper.py", "SIGN = 1", "SIGN = -1")
-    importlib.reload(mine)  # as in a notebook, where `helper` is now stale
     second = run(*command)
-    assert [a.folder == b.folder for a, b in zip(first, second, strict=True)] == [False, True, True]
+    assert [a.folder == b.folder for a, b in zip(first, second, strict=True)] == [False, True]
     assert second[0].metrics["E_out"] == pytest.approx(1 - first[0].metrics["E_out"])
-    assert "Logged 0 runs; 3 already" in centroids.pocketline(*command)
+    assert "Logged 0 runs; 2 already" in centroids.pocketline(*command)
     shown = load_runs().set_index("model")
-    assert len(centroids.runs()) == 4 and len(shown) == 3
+    assert len(centroids.runs()) == 3 and len(shown) == 2
     assert shown.E_out["centroid"] == second[0].metrics["E_out"]
-
-    sys.modules["helper"].SIGN = 1  # a patch is in no file, so it must not name a result
-    assert run(*command, "force=true")[0].metrics == second[0].metrics
 
 
 @pytest.mark.full

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+from pipeline.storage.code import Codebase
 from sklearn.datasets import load_sample_image
 
 from benchmarks import pages
@@ -16,7 +17,6 @@ from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from pipeline.features.framing import Framing
 from pipeline.features.pictures.reading import read_digit
-from pipeline.storage.code import Codebase
 
 STROKES = {
     "4": [(0.6, 1), (0.6, 0), (0, 0.7), (1, 0.7)],

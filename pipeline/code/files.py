@@ -97,7 +97,7 @@ def _is_docstring(node: object) -> bool:
 
 
 def _modules_named(statement: ast.Import | ast.ImportFrom, package: str) -> list[str]:
-    """Return the statement's dotted names. In `from a import b`, `a.b` may or may not be a module."""
+    """Return the statement's dotted names. In `from a import b`, `a.b` may be a module too."""
     if isinstance(statement, ast.Import):
         return [alias.name for alias in statement.names]
     parts = [statement.module] if statement.module else []

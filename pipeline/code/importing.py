@@ -111,4 +111,6 @@ def _paths(module: object) -> list[Path]:
     parent = spec.name.rpartition(".")[0]
     if parent and parent not in sys.modules:
         return []
-    return [Path(folder).absolute() / "__init__.py" for folder in spec.submodule_search_locations or ()]
+    return [
+        Path(folder).absolute() / "__init__.py" for folder in spec.submodule_search_locations or ()
+    ]

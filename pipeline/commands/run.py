@@ -72,11 +72,12 @@ def main(until: "Stage", arguments: list[str], flags: list[str], usage: str) -> 
 def _run(
     workspace: Workspace, conf: Conf, overrides: list[str], multirun: bool, until: "Stage"
 ) -> "list[Result]":
+    from pipeline.code.codebase import open_codebase
     from pipeline.commands import terminal
     from pipeline.engine.context import Context
     from pipeline.storage.claims import claiming
 
-    with claiming(workspace) as claim:
+    with claiming(workspace) as claim, open_codebase(workspace.root):
         context = Context(workspace, until, terminal.Notes(), claim=claim)
         return _execute(conf, overrides, multirun, context)
 

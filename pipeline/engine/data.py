@@ -76,9 +76,7 @@ def key_of(data: Component[Loader], seed: int, context: Context) -> tuple[str, D
     if not data.part.repeatable:
         loaded = load(data, seed, context)
         return digests.of(_about(loaded)), loaded
-    return digests.of(
-        data.digest, seed, _contents(data, context), context.core.digest
-    ), None
+    return digests.of(data.digest, seed, _contents(data, context), context.core.digest), None
 
 
 def _contents(data: Component[Loader], context: Context) -> list[str]:

@@ -82,6 +82,8 @@ class Finishing:
                 due.append(run)
         with self.watcher.watching(due) as watch:
             computed = training.compute(due, self.context, watch)
+        for candidate in (candidate for run in due for candidate in run.candidates):
+            candidate.require_all_code_counted()
         took = watch.took()
         facts: Facts = {}
         drafted: dict[Run, Writing | Exception] = {}

@@ -217,7 +217,9 @@ def _features_in_blocks(extraction: Extraction, stored: StoredData) -> Iterator[
     for split in ("train", "test"):
         X = stored.rows(split).X
         for first in range(0, len(X), _BLOCK):
-            yield extraction.features.of(X[first : first + _BLOCK], stored.schema, extraction.deskew)
+            yield extraction.features.of(
+                X[first : first + _BLOCK], stored.schema, extraction.deskew
+            )
 
 
 def _transformed_in_blocks(source: Source, settings: Settings) -> Iterator[np.ndarray]:
@@ -227,7 +229,9 @@ def _transformed_in_blocks(source: Source, settings: Settings) -> Iterator[np.nd
     for X in _features_in_blocks(source.extraction, source.data):
         if preparation is None:
             transform = settings.transform.part
-            preparation = Preparation.fit(X, np.zeros(len(X)), gaps, settings.standardize, transform, 0)
+            preparation = Preparation.fit(
+                X, np.zeros(len(X)), gaps, settings.standardize, transform, 0
+            )
         for some in np.array_split(X, -(-len(X) // 512)):
             yield preparation.unchecked(some)
 

@@ -38,7 +38,9 @@ def digests_of(jobs: list[Job], context: Context) -> dict[str, str]:
     download = digests.of(rows)
     extract = digests.of(download, features, _returned(jobs, context), context.core.digest)
     train = digests.of(extract, training)
-    evaluate = digests.of(train, presentation, context.code_digest("engine.extras", "engine.summary"))
+    evaluate = digests.of(
+        train, presentation, context.code_digest("engine.extras", "engine.summary")
+    )
     return {"download": download, "features": extract, "train": train, "evaluate": evaluate}
 
 

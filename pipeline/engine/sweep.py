@@ -9,12 +9,14 @@ from typing import Literal
 from threadpoolctl import threadpool_limits
 
 from pipeline.analysis.results import Result, read_results
+from pipeline.code.codebase import LateImport
 from pipeline.config.job import Job
 from pipeline.engine import footprint
 from pipeline.engine.context import Context
 from pipeline.engine.entries import entries_of
 from pipeline.engine.finishing import Finishing
 from pipeline.engine.plan import Batch, plan, prepare
+from pipeline.engine.provenance import files_of
 from pipeline.engine.runs import Run
 from pipeline.engine.source import Sources
 from pipeline.engine.unused import unused
@@ -48,6 +50,16 @@ class Sweep:
 
 def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sweep:
     """Run `jobs` up to the context's last stage. `part_of` names a sweep with other jobs too."""
+    while True:
+        try:
+            return _execute(jobs, context, part_of)
+        except LateImport:
+            # The file is known now, so the runs get new fingerprints. DVC's plan cannot have it.
+            if context.workspace.under_dvc:
+                raise
+
+
+def _execute(jobs: list[Job], context: Context, part_of: str | None) -> Sweep:
     dry_run = any(job.config.dry_run for job in jobs)
     sources = Sources(context, force=not dry_run and any(job.config.force for job in jobs))
     # BLAS's own threads would make sums depend on the core count, and fight with ours.
@@ -66,6 +78,9 @@ def execute(jobs: list[Job], context: Context, part_of: str | None = None) -> Sw
             sources.save()
     for note in unused(jobs, runs):
         context.note(note)
+    used = {file.module: file.name for run in runs for file in files_of(run)}
+    for module in sorted(used.keys() & context.codebase.set_aside):
+        context.note(f"Runs use {used[module]} as it is saved, without changes made in memory.")
     for candidate in (candidate for run in runs for candidate in run.candidates):
         if device := candidate.learner.device():
             context.note(f"Device for {candidate.settings.model.name}: {device}.")
