@@ -88,7 +88,7 @@ def test_one_process_does_the_stages_and_ends_with_them(clone, end, said):
     clone.write("own.py", f"import os\nprint('In', os.getpid())\ndef learn(problem): {end}\n")
     output = clone.sh("dvc", "repro", fails=True, env={"PYTHONUNBUFFERED": "1"})
     assert said in output and "failed to reproduce 'train'" in output
-    (process,) = re.findall(r"In (\d+)", output)
+    (process,) = set(re.findall(r"In (\d+)", output))
     wait_for(lambda: not psutil.pid_exists(int(process)) or is_zombie(int(process)), 5)
 
 

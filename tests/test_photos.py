@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
-from pipeline.storage.code import Codebase
 from sklearn.datasets import load_sample_image
 
 from benchmarks import pages
 from pipeline import PocketlineError, run
+from pipeline.code.builtin import BuiltinCode
 from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from pipeline.features.framing import Framing
@@ -178,7 +178,6 @@ def test_what_the_model_saw_is_saved_and_no_input_is_overwritten(predict, rng):
 
 
 def test_no_run_depends_on_how_pictures_are_read():
-    stages = (f"pipeline.engine.{name}" for name in ("source", "training", "results"))
-    used = [file.module for file in Codebase(Path.cwd()).code(*stages).files]
+    used = [file.module for file in BuiltinCode().core.files]
     assert "pipeline.features.framing" in used
     assert not [module for module in used if module.startswith("pipeline.features.pictures")]

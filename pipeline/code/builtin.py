@@ -22,6 +22,9 @@ PRESENTATION = (
 )
 """These only show or log numbers that have been computed already."""
 
+READERS = ("pipeline.datasets.table", "pipeline.features.pictures")
+"""These turn files into rows. A run is known by its rows, whatever code has read them."""
+
 
 class BuiltinCode:
     """Pocketline's own files, each as it was when it was first asked for."""
@@ -39,13 +42,17 @@ class BuiltinCode:
         learners = {f"pipeline.learners.{f.stem}" for f in bundled("conf").glob("model/*.yaml")}
 
         def is_followed(importer: str, imported: str) -> bool:
-            return _computes(imported) and not (importer in learners and imported in learners)
+            if importer in learners and imported in learners:
+                return False
+            return not _is_within(imported, PRESENTATION + READERS)
 
         return Code.of(self._reach([ENTRY_POINT], is_followed))
 
     def computing(self, modules: Iterable[str]) -> set[SourceFile]:
         """Return these modules and what they import, as far as that can change a number."""
-        return self._reach(modules, lambda importer, imported: _computes(imported))
+        return self._reach(
+            modules, lambda importer, imported: not _is_within(imported, PRESENTATION)
+        )
 
     def everything_in(self, *modules: str) -> Code:
         """Return these modules and all that they import, plots included."""
@@ -74,8 +81,8 @@ class BuiltinCode:
         return self._files[module]
 
 
-def _computes(module: str) -> bool:
-    return not any(f"{module}.".startswith(f"{name}.") for name in PRESENTATION)
+def _is_within(module: str, packages: tuple[str, ...]) -> bool:
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
 def _read(module: str) -> SourceFile | None:

@@ -84,7 +84,6 @@ def check_after(stage: str, workspace: Workspace, overrides: list[str]) -> None:
         "so its outputs are not recorded. Run `dvc repro` again."
     )
     try:
-        # A new context reads the files again.
         plan = _work_out(Context(workspace), _overrides_in_force(workspace, overrides))
     except PocketlineError as error:
         raise PocketlineError(f"{message}\n{error}") from error

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pipeline.code.codebase import open_codebase
 from pipeline.commands import terminal
 from pipeline.commands.main import guarded
 from pipeline.commands.repro import OVERRIDE
@@ -20,11 +21,12 @@ from pipeline.storage.workspace import Workspace
 def main() -> None:
     workspace = Workspace.here()
     context = Context(workspace, "download")
-    with composer(workspace.conf) as hydra:
-        jobs = checked(hydra.jobs([], multirun=False), context)
-    name, env = jobs[0].data[0].name, dict(os.environ)
+    env = dict(os.environ)
     try:
-        with terminal.showing_progress():
+        with open_codebase(workspace.root), terminal.showing_progress():
+            with composer(workspace.conf) as hydra:
+                jobs = checked(hydra.jobs([], multirun=False), context)
+            name = jobs[0].data[0].name
             execute(jobs, context)
     except Unreachable as error:
         terminal.say(f"{explain(error)}\n\nRunning the same stages on data=digits.\n")

@@ -22,12 +22,14 @@ def main(stage: str) -> None:
     """Do one stage of dvc.yaml."""
     if stage == "track":
         process.start()
+    from pipeline.code.codebase import open_codebase
     from pipeline.commands import dvc_plan
 
     workspace = Workspace.here(under_dvc=True)
     overrides = os.environ.get(OVERRIDE, "").split()
     if stage == "params":
-        dvc_plan.write(workspace, overrides)
+        with open_codebase(workspace.root):
+            dvc_plan.write(workspace, overrides)
         return
     from pipeline.commands import terminal
     from pipeline.commands.results import conclude
@@ -38,13 +40,14 @@ def main(stage: str) -> None:
     # The stages between would only repeat these notes.
     note = terminal.Notes() if stage in ("download", "track") else lambda text: None
     context = Context(workspace, cast("Stage", stage), note)
-    jobs = dvc_plan.check_before(stage, context, overrides)
     with claiming(Workspace(workspace.home)) as claim:
         claim([])  # DVC's folders are never cleaned, but the database must not be locked under it
-        with terminal.showing_progress():
+        with open_codebase(workspace.root), terminal.showing_progress():
+            jobs = dvc_plan.check_before(stage, context, overrides)
             sweep = execute(jobs, context)
         if stage in dvc_plan.PLANNED_STAGES and not sweep.failures:
-            dvc_plan.check_after(stage, workspace, overrides)
+            with open_codebase(workspace.root):  # which reads the files again
+                dvc_plan.check_after(stage, workspace, overrides)
             dvc_plan.leave_receipt(stage, workspace)
         conclude(sweep, jobs, context)
 

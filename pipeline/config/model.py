@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Self, TypeVar, get_args
 
 import numpy as np
 
-from pipeline.config import groups, importing, targets
+from pipeline.code.codebase import current_codebase, open_codebase
+from pipeline.config import groups, targets
 from pipeline.datasets.dataset import Schema
 from pipeline.errors import PocketlineError
 from pipeline.features.extraction import Features
@@ -21,7 +22,6 @@ from pipeline.features.framing import Framing
 from pipeline.features.pictures.rows import as_trained
 from pipeline.learners.contract import Linear, Nonlinear
 from pipeline.storage import folders
-from pipeline.storage.code import Codebase
 from pipeline.storage.fitted import Fitted, naming_version
 from pipeline.storage.folders import Arrays
 from pipeline.storage.options import Options
@@ -49,7 +49,7 @@ class Model(Hypothesis):
         about, arrays = read(Path(path))
         workspace = Workspace(Path(project).absolute()) if project else Workspace.here()
         archives = [arrays[key] for key in ("skops", "preparation/skops") if key in arrays]
-        with naming_version(archives):
+        with open_codebase(workspace.root), naming_version(archives):
             model = cls.assemble(
                 about,
                 arrays,
@@ -205,7 +205,7 @@ def _upgrade_table(schema: dict, arrays: Arrays) -> None:
 
 
 def _part(group: groups.Group[T], entry: Options, workspace: Workspace) -> T:
-    name, codebase = entry["name"], Codebase(workspace.root)
+    name = entry["name"]
     options = {key: v for key, v in entry.items() if key not in ("name", targets.TARGET)}
     declared = targets.declared(workspace.conf, group.name, name) if targets.TARGET in entry else []
     allowed = [*targets.nested(declared)]
@@ -217,7 +217,7 @@ def _part(group: groups.Group[T], entry: Options, workspace: Workspace) -> T:
                 "not declare, so that code is not run. Use the model in its own project; or, if "
                 f"you trust the code, declare it in conf/{group.name}/{name}.yaml."
             )
-        return importing.find(target, codebase)
+        return current_codebase().find(target)
 
     if targets.TARGET in entry:
         # Code that has been renamed is still found by the choice's name.

@@ -14,6 +14,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from pipeline.analysis.results import Result, read_results
+from pipeline.code.codebase import open_codebase
 from pipeline.config.composing import Composed, Composer, composer, plain
 from pipeline.config.job import Job, check
 from pipeline.config.overlay import PRIMARY
@@ -113,8 +114,9 @@ class OneJob:
                 composed = [Composed(c.chosen(plain(config), how.overrides.task), self.typed)]
             else:
                 composed = c.unmerged(c.overview([*how.overrides.task]), self.typed)
-        jobs = checked(composed, context)
-        sweep = execute(jobs, context, self.sweep)
+        with open_codebase(self.workspace.root):
+            jobs = checked(composed, context)
+            sweep = execute(jobs, context, self.sweep)
         receipt = [vars(entry) for entry in sweep.entries if context.draws]
         name = f"{how.job.get('num', 0) or 0:08}-{digests.of(receipt)[:8]}.json"
         with folders.replacing(self.receipts / name) as file:

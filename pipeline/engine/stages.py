@@ -46,7 +46,7 @@ def digests_of(jobs: list[Job], context: Context) -> dict[str, str]:
 
 def _returned(jobs: list[Job], context: Context) -> list[tuple[str, str]]:
     """Call the user's features and transform functions, and return digests of what they give."""
-    own = [job for job in jobs if any(part.target for part in (*job.features, *job.transform))]
+    own = [job for job in jobs if any(part.target for part in job.components)]
     sources = Sources(context, force=False)
     prepare(own, sources, replace(context, until="features"))
     returned = [each for source in sources.sources.values() for each in source.returned.values()]
