@@ -117,10 +117,11 @@ def test_check_learner_refuses_random_numbers():
     "function",
     [
         lambda s, xx, t: np.random.default_rng(t).random(),
-        lambda s, xx, t: GENERATOR.random(),
+        lambda s, xx, t: GENERATOR.normal(),
+        lambda s, xx, t: draw(0, 1, 3).sum(),
     ],
-    ids=["new", "global"],
+    ids=["new generator", "global generator", "array"],
 )
-def test_a_generator_is_refused_for_the_same_reason(function):
+def test_a_draw_that_numba_cannot_compile_is_refused_for_the_same_reason(function):
     with pytest.raises(PocketlineError, match="draws random numbers"):
         learn(rule(function), random_problem(), pick="any")

@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-12
 """Allowed too, as a share of the walk's largest step: `1 - tanh(s)` can be all rounding error."""
 NUDGE = 1e-9
 """A rule that jumps within this share of s or xx may land on either side of the jump."""
-_RANDOM_IN_REPORT = re.compile(r"numpy\.random|module 'random'|random\.Random|RandomGenerator")
+_RANDOM_IN_REPORT = re.compile(r"numpy\.random|random\.Random|RandomState|RandomGenerator")
 
 
 @contextmanager
@@ -41,7 +41,8 @@ def refusing_random_numbers(rule: Rule) -> Iterator[None]:
         yield
     except PocketlineError as error:
         # Numba cannot compile every way of drawing. Give the reason that matters.
-        if _RANDOM_IN_REPORT.search(str(error.__cause__)):
+        names_random = "random" in rule.function.__code__.co_names
+        if names_random or _RANDOM_IN_REPORT.search(str(error.__cause__)):
             raise _draws_random_numbers(rule) from error
         raise
     if _random_states() != before:
@@ -50,8 +51,11 @@ def refusing_random_numbers(rule: Rule) -> Iterator[None]:
 
 def _random_states() -> list[object]:
     """Return this thread's states of `np.random` and `random`, as compiled code has them."""
-    addresses = (_helperlib.rnd_get_np_state_ptr(), _helperlib.rnd_get_py_state_ptr())
-    return [_helperlib.rnd_get_state(address) for address in addresses]
+    # Numba's stubs leave these functions out.
+    of_numpy = _helperlib.rnd_get_np_state_ptr()  # type: ignore[attr-defined]
+    of_python = _helperlib.rnd_get_py_state_ptr()  # type: ignore[attr-defined]
+    read_state = _helperlib.rnd_get_state  # type: ignore[attr-defined]
+    return [read_state(of_numpy), read_state(of_python)]
 
 
 def _draws_random_numbers(rule: Rule) -> PocketlineError:
