@@ -56,7 +56,7 @@ def lay_over(search: ConfigSearchPath, own: Path | None) -> DictConfig:
         return _primary([fallback, packaged])  # it is another program's
     if own.samefile(packaged_file):
         # In a checkout, one file is both. Pocketline's defaults there leave these names alone.
-        options = written.values.keys() & set(_GROUPS)
+        options = {group for group in _GROUPS if group in written.values}
         _store_written(written, keys=fallback.names | options, groups=fallback.names)
         return _primary([fallback, written], after_data=_WRITTEN)
     _store_written(written, keys=written.names, groups=written.names)

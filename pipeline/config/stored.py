@@ -12,7 +12,7 @@ from pipeline.storage.package import bundled
 from pipeline.storage.workspace import Workspace
 
 _NAMED_GROUPS = ("data", "features", "transform")
-_WHEN_ABSENT = {
+_WHEN_ABSENT: dict[str, object] = {
     "pair": None,
     "epochs": None,
     "train_size": None,
@@ -61,7 +61,7 @@ def _completed(name: str, entry: DictConfig) -> object:
     file = bundled("conf") / "model" / f"{name}.yaml"
     if not file.is_file():
         return entry
-    return OmegaConf.merge(OmegaConf.load(file), {name: entry})[name]
+    return OmegaConf.merge(OmegaConf.select(OmegaConf.load(file), name), entry)
 
 
 def _listed(node: object) -> list[object]:
