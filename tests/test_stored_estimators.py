@@ -23,6 +23,7 @@ from sklearn.tree import DecisionTreeClassifier
 from pipeline import Model, PocketlineError, run
 from pipeline.commands.main import dispatch
 from pipeline.storage import fitted, folders
+from pipeline.storage.trust import trusted_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -149,6 +150,13 @@ class WithHelper(BaseEstimator):
 
 class WithTrustedHelper(WithHelper):
     trusted_types = (f"{__name__}.Helper",)
+
+
+def test_another_librarys_parts_are_trusted_only_beside_its_own_estimator():
+    theirs = type("XGBClassifier", (BaseEstimator,), {"__module__": "xgboost.sklearn"})
+    mine = type("Mine", (theirs,), {"__module__": __name__})
+    assert "xgboost.core.Booster" in trusted_names(make_pipeline(mine()))
+    assert "xgboost.core.Booster" not in trusted_names(GaussianNB())
 
 
 def test_the_remedy_for_an_undeclared_type_opens_the_same_model():

@@ -39,6 +39,9 @@ FITTED_PARTS = {
 }
 """What scikit-learn's estimators create in `fit`, beyond what skops trusts. None opens a file."""
 
+PARTS_BY_LIBRARY = {"xgboost": ["xgboost.core.Booster"]}
+"""The same for other libraries. These are trusted only beside a declared estimator of theirs."""
+
 
 def trusted_names(declared: object) -> set[str]:
     """Return the names to trust, beside skops' defaults, in a fitted copy of this estimator."""
@@ -50,6 +53,9 @@ def trusted_names(declared: object) -> set[str]:
     names.update(get_untrusted_types(data=dumps(declared)))
     for part in held_objects(declared):
         names.update(getattr(type(part), "trusted_types", ()))
+        for base in type(part).__mro__:
+            library = base.__module__.partition(".")[0]
+            names.update(PARTS_BY_LIBRARY.get(library, ()))
     return names
 
 
