@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_score
 
 from pipeline import Model, PocketlineError, load_curves, load_runs, run
@@ -30,6 +30,14 @@ def compare(capsys, *arguments, form="csv"):
 def test_on_one_pair_the_test_is_mcnemars(wins, losses):
     shares = np.repeat([-1, 1, 0], [wins, losses, 50]) / 424
     assert paired.p_value(shares) == pytest.approx(binomtest(wins, wins + losses).pvalue)
+
+
+def test_the_interval_on_many_rows_is_the_normal_one_at_95_percent():
+    differences = np.repeat([-1, 1, 0], [300, 500, 4200])
+    rows = len(differences)
+    error = differences.std() / np.sqrt(rows)
+    expected = norm.interval(0.95, differences.mean(), error)
+    assert paired.interval(differences / rows, 1 / rows) == pytest.approx(expected, abs=error / 10)
 
 
 def test_holm():
@@ -132,6 +140,14 @@ def test_a_runs_figures_equal_scikit_learns(project):
     assert (m["E_out_low"], m["E_out_high"]) == pytest.approx(tuple(interval)) and m["E_in"] != m[
         "E_out"
     ]
+
+
+def test_the_vc_bound_counts_the_rows_without_their_distorted_copies(in_tmp_path):
+    (result,) = run(*SMALL, "model=pocket", "augment=2", until="evaluate")
+    rows = int(np.isin(digits.load(None).train.y, [4, 9]).sum())
+    slack = np.sqrt(8 / rows * np.log(4 * ((2 * rows) ** 3 + 1) / 0.05))
+    assert result.metrics["rows_in"] == 3 * rows
+    assert result.metrics["vc_bound"] == pytest.approx(result.metrics["E_in"] + slack)
 
 
 def test_runs_and_curves_come_as_frames_with_the_users_tags(project):

@@ -1,8 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
+from pipeline import run
 from pipeline.plots import boundary, projection
 from pipeline.plots.errors import errors
+from tests.project import SMALL
 
 VIEW = boundary.View(
     np.zeros((0, 2)), np.zeros(0), ["$x_$", "b"], ("$\\bad{$", "y"), ((-1, 1), (-1, 1))
@@ -38,3 +42,36 @@ def test_a_reused_figure_keeps_nothing_of_the_last_plot():
 def test_the_projection_is_across_w():
     X = np.random.default_rng(0).normal(size=(500, 3)) * [10, 3, 1]
     assert abs(np.corrcoef(projection.across(X, np.array([1.0, 0, 0])), X[:, 1])[0, 1]) > 0.99
+
+
+@pytest.fixture
+def drawn_curves(monkeypatch):
+    """Collect the points of each line in a saved figure, by its colour's label in the legend."""
+    curves = {}
+    save = Figure.savefig
+
+    def collect_and_save(figure, *arguments, **options):
+        for ax in figure.axes:
+            legend = ax.get_legend()
+            keys = legend.get_lines() if legend else []
+            labels = {key.get_color(): key.get_label() for key in keys}
+            for line in ax.get_lines():
+                label = labels.get(line.get_color(), "")
+                if label.startswith("E_"):
+                    curves[label] = line.get_xydata().tolist()
+        save(figure, *arguments, **options)
+
+    monkeypatch.setattr(Figure, "savefig", collect_and_save)
+    return curves
+
+
+@pytest.mark.usefixtures("in_tmp_path")
+@pytest.mark.parametrize("setting", ["repeats=1", "repeats=3", "task=ovr"])
+def test_each_error_curve_shows_the_column_that_its_legend_names(drawn_curves, setting):
+    (result,) = run(
+        *SMALL, "model=pla", "validation=0.2", "plots.formats=[svg]", setting, until="evaluate"
+    )
+    trace = pd.read_csv(result.folder / "trace.csv", float_precision="round_trip")
+    names = ("E_in", "E_val", "E_out")
+    assert len({tuple(trace[name]) for name in names}) == 3
+    assert drawn_curves == {name: trace[["iteration", name]].to_numpy().tolist() for name in names}
