@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off before any test imports it)
 from pipeline.datasets import usps as usps_data
 from tests.project import Project, need
+from tests.releases import checkout
 
 settings.register_profile(
     "seeded",
@@ -45,6 +46,12 @@ def empty_store(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("empty"))
     assert project.runs() == []
     return project.root / "mlruns"
+
+
+@pytest.fixture(scope="session")
+def released_study(request, tmp_path_factory):
+    """The folder of a study that release 8d2ae0c ran. Tests only read it, or copy it."""
+    return checkout.cached_study(request.config.cache, tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture

@@ -59,6 +59,7 @@ class Project:
             "/.dvc/config.local",
             "/.mypy_cache",
             "/.hypothesis",
+            "/.pytest_cache",
         )
 
         def ignore(folder, names):

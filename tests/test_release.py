@@ -1,12 +1,8 @@
-"""Release 1, taken from git's history: what it stored still opens, and its seeds still walk."""
+"""What release 28b38f7 stored still opens, and the manuals of both releases still run."""
 
 import csv
-import io
-import re
 import shlex
-import subprocess
 import sys
-import tarfile
 
 import numpy as np
 import pytest
@@ -15,6 +11,8 @@ from pipeline import Model, load_curves, load_runs, run
 from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from tests.project import REPO, Project
+from tests.releases import checkout
+from tests.test_docs import blocks
 
 RELEASE = "28b38f7"
 CREDIT = "examples/synthetic_credit_approval.csv"
@@ -44,12 +42,8 @@ for command in sys.argv[2:]:
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """The released checkout after its commands, with its code and conf/ then moved aside."""
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=REPO, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"needs the commit {RELEASE}, and this copy has no such history")
     project = Project(tmp_path_factory.mktemp("released"))
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(project.root, filter="data")
+    checkout.extract(RELEASE, project.root)
     project.sh(
         sys.executable, "-c", STORE, CREDIT, *COMMANDS, env={"PYTHONPATH": str(project.root)}
     )
@@ -98,25 +92,41 @@ def test_what_the_release_stored_opens_whole_and_is_computed_the_same(
     assert capsys.readouterr().out.count("the same, although this has changed: the code") == 3
 
 
-@pytest.mark.full
-def test_the_released_manual_still_runs(released, tmp_path, mirror):
-    clone = Project.clone(tmp_path / "clone", git=False)
-    code_blocks = (
-        r'^```(sh|python)(?: title="(.+)")?\n((?:.*\n)*?)```|^```yaml title="(.+)"\n((?:.*\n)*?)```'
-    )
-    commands = []
-    for page in sorted(released.root.glob("docs/*.md")):
-        for language, title, code, yaml_title, yaml in re.findall(
-            code_blocks, page.read_text("utf-8"), re.M
-        ):
-            if title or yaml_title:
-                (clone.root / (title or yaml_title)).write_text(code or yaml, encoding="utf-8")
+def runnable_blocks(page):
+    """Return a page's files, commands and programs, each as its language, title and text."""
+    if not page.exists():
+        return []
+    return [block for block in blocks(page) if block[1] or block[0] in ("sh", "python")]
+
+
+def is_run_by_todays_manual(page):
+    """Tell whether today's page of this name has all the same blocks, in the same order."""
+    todays = iter(runnable_blocks(REPO / "docs" / page.name))
+    return all(block in todays for block in runnable_blocks(page))
+
+
+def run_pages(pages, project):
+    """Write the pages' files, and run their commands and programs in one process."""
+    statements = ["from pipeline.commands.main import dispatch"]
+    for page in pages:
+        for language, title, code in runnable_blocks(page):
+            if title:
+                project.write(title, code)
             elif language == "python":
-                commands.append(code)
+                statements.append(code)
             else:
-                commands += [f"dispatch({shlex.split(line)[1:]})" for line in code.splitlines()]
-    assert len(commands) > 30
-    clone.sh(
-        sys.executable, "-c", "\n".join(["from pipeline.commands.main import dispatch", *commands])
-    )
-    assert {logged.info.status for logged in clone.runs()} == {"FINISHED"}
+                statements += [f"dispatch({shlex.split(line)[1:]})" for line in code.splitlines()]
+    project.sh(sys.executable, "-c", "\n".join(statements))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("commit", [RELEASE, checkout.RELEASE])
+def test_the_released_manual_still_runs(commit, tmp_path, mirror, empty_store):
+    """`test_docs.py` runs the pages whose blocks are all still in the manual."""
+    checkout.extract(commit, tmp_path, "docs")
+    pages = sorted(tmp_path.glob("docs/*.md"))
+    assert sum(len(runnable_blocks(page)) for page in pages) > 20
+    changed = [page for page in pages if not is_run_by_todays_manual(page)]
+    clone = Project.clone(tmp_path / "clone", git=False, store=empty_store)
+    run_pages(changed, clone)
+    assert {logged.info.status for logged in clone.runs()} == ({"FINISHED"} if changed else set())

@@ -1,0 +1,1 @@
+"""What the tests need to run a released commit beside the working tree."""
