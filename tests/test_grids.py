@@ -17,7 +17,7 @@ import pytest
 import yaml
 
 import pipeline
-from tests.project import REPO, need
+from tests.project import REPO, Project, need
 
 CONF = REPO / "conf"
 GROUPS = sorted({path.parent.name for path in CONF.glob("*/*.yaml")} - {"experiment"})
@@ -129,8 +129,10 @@ def read_yaml(path):
 
 
 def top_level_settings():
-    """Return the keys of config.yaml, and the groups of choices."""
-    config = read_yaml(CONF / "config.yaml")
+    """Return the keys of the files directly in conf/, and the groups of choices."""
+    config = {}
+    for path in sorted(CONF.glob("*.yaml")):
+        config |= read_yaml(path)
     settings = [Setting(key, value) for key, value in config.items() if key not in TAKE_NO_GRID]
     return settings + [Setting(group, None) for group in GROUPS]
 
@@ -210,6 +212,11 @@ def check_grid(setting, run_afresh):
     if setting.key not in SAME_ROWS_EITHER_WAY:
         remedy = "Give it other VALUES, or say what it NEEDS."
         assert any(other != first for other in others), f"{setting.key} had no effect. {remedy}"
+
+
+def test_every_setting_that_the_command_shows_is_found(tmp_path):
+    shown = yaml.safe_load(Project(tmp_path).pocketline("--cfg", "job"))
+    assert {setting.key for setting in top_level_settings()} == shown.keys() - TAKE_NO_GRID
 
 
 @pytest.mark.parametrize("setting", top_level_settings(), ids=lambda setting: setting.key)

@@ -71,7 +71,7 @@ def test_each_error_curve_shows_the_column_that_its_legend_names(drawn_curves, s
     (result,) = run(
         *SMALL, "model=pla", "validation=0.2", "plots.formats=[svg]", setting, until="evaluate"
     )
-    trace = pd.read_csv(result.folder / "trace.csv", float_precision="round_trip")
+    trace = pd.read_csv(result.folder / "trace.csv")
     names = ("E_in", "E_val", "E_out")
     assert len({tuple(trace[name]) for name in names}) == 3
     assert drawn_curves == {name: trace[["iteration", name]].to_numpy().tolist() for name in names}
