@@ -78,7 +78,10 @@ def test_what_the_release_stored_opens_whole_and_is_computed_the_same(
             np.loadtxt(f / "trace.csv", delimiter=",", skiprows=1) for f in (then, result.folder)
         )
         was_model, model = (np.load(f / "model.npz") for f in (then, result.folder))
-        if "logistic" in result.name:
+        if result.name == "ovo averaged":
+            # Averaging now goes on once a pair's walk has converged, which takes some iterations.
+            assert np.array_equal(was[:2], now[:2])
+        elif "logistic" in result.name:
             assert np.allclose(was, now) and np.allclose(was_model["w"], model["w"])
         else:
             assert np.array_equal(was, now), result.name

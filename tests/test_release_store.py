@@ -101,7 +101,7 @@ def test_its_runs_of_every_kind_are_verified(study, folders):
         "a table: yes v no logistic",
     ]
     output = study.pocketline("verify", *(folders[subject] for subject in subjects))
-    assert output.count("the same") == len(subjects), output
+    assert output.count("): the same") == len(subjects), output
 
 
 def test_its_compacted_metrics_table_takes_new_runs_and_keeps_the_old(study, recorded):
@@ -113,7 +113,7 @@ def test_its_compacted_metrics_table_takes_new_runs_and_keeps_the_old(study, rec
     (result,) = run(*SMALL, "model=pla", "seed=99", "tracking.experiment=held")
 
     assert [each.info.status for each in study.runs()] == ["FINISHED"] * (before + 1)
-    trace = pd.read_csv(result.folder / "trace.csv", float_precision="round_trip")
+    trace = pd.read_csv(result.folder / "trace.csv", engine="pyarrow")
     new = logged_as(study, result.tags["fingerprint"])
     assert study.history(new, "E_out") == list(enumerate(trace.E_out))
     then = recorded["built-in learners: 3v8 pocket"]

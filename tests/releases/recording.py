@@ -13,7 +13,6 @@ import pickle
 import shlex
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -76,7 +75,7 @@ def _record_run(result):
     values |= _prefixed("tags", {key: result.tags[key] for key in TAGS if key in result.tags})
     for name in TABLES:
         if (result.folder / name).exists():
-            table = pd.read_csv(result.folder / name, float_precision="round_trip")
+            table = pd.read_csv(result.folder / name, engine="pyarrow")
             values |= _prefixed(name, {column: table[column].tolist() for column in table})
     for name in ARCHIVES:
         if (result.folder / name).exists():
@@ -115,21 +114,23 @@ def record_store():
     recording = _record_logged_runs()
     for arguments in study.COMPARISONS:
         command = f"compare {shlex.join(arguments)}"
-        rows = csv.DictReader(io.StringIO(_output("compare", "--format", "csv", *arguments)))
-        ranks = Counter()
+        rows = list(csv.DictReader(io.StringIO(_output("compare", "--format", "csv", *arguments))))
         for row in rows:
-            ranks[row["data"]] += 1
             subject = f"{command}: {row['data']}, {row['model']} {row['settings']}"
             cells = {key: _number_or_text(cell) for key, cell in row.items()}
-            recording[_unused(subject, recording)] = cells | {"rank": ranks[row["data"]]}
+            recording[_unused(subject, recording)] = cells
+        # Only E_cv decides an order that can be held: other rows are ordered by code digests too.
+        if all(row["E_cv"] for row in rows):
+            recording[f"{command}: the ranking"] = {"E_cv": [float(row["E_cv"]) for row in rows]}
     table = _output("compare", "--format", "markdown", *study.COMPARISONS[-1])
-    recording["compare: as Markdown"] = {"lines": table.splitlines()}
+    recording["compare: as Markdown"] = {"lines": sorted(table.splitlines())}
     return recording
 
 
 def _record_logged_runs():
     """Return each column of `load_runs`, sorted, for the runs of each name."""
     runs = pipeline.load_runs(experiment="held").drop(columns=["run_id", "code_digest"])
+    runs["run"] = runs["run"].str.replace(r" #\w+$", "", regex=True)  # part of a fingerprint
     recording = {}
     for name, group in runs.groupby("run"):
         columns = group.dropna(axis="columns", how="all")

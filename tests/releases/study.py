@@ -213,7 +213,9 @@ HELD = {
     "repeats": f"{PLANE} repeats=5 model=[pla,pocket,averaged,sgd,regression,forest] seed=10",
     "repeats that end early": f"{PIXELS} repeats=4 model=[pla,pocket] seed=10",
     "train_size": f"{PLANE} train_size=[40,100] repeats=3 model=[pocket,regression]",
-    "own metrics": f"{PLANE} {METRICS} model=[pocket,svm] task=[pairs,ovr] seed=5",
+    "own metrics": (
+        f"{PLANE} {METRICS} model=[pocket,svm] task=[pairs,ovr] iterations=50 model.svm.C=3"
+    ),
     "a logged model": f"{PIXELS} model=pocket seed=6 tracking.log_model=true",
 }
 """Commands whose results must all stay as they were released."""
@@ -228,13 +230,14 @@ MENDED = {
     ),
     "keep under pick=mistake": f"{PIXELS} model=pegasos",
     "a rule like PLA on two features": f"{PLANE} model=like_pla",
-    "logistic folds cut short": f"{PIXELS} model=logistic iterations=1 folds=5",
+    "logistic folds cut short": f"{PIXELS} pair=8vrest model=logistic iterations=1 folds=5",
 }
 """Commands that the release got wrong. Their own experiment keeps them off the leaderboards."""
 
 EXPERIMENTS = {"held": HELD, "mended": MENDED}
 COMPARISONS = [
     ["--experiment", "held"],
+    ["--experiment", "held", "--filter", "metrics.E_cv >= 0 and params.data = 'digits'"],
     ["--experiment", "held", "--filter", "params.features = 'raw'", "--baseline", "regression"],
 ]
 """Arguments of `pocketline compare`."""
