@@ -57,7 +57,7 @@ def sweeps(scratch: Scratch) -> Iterator[Row]:
     clone.time("dvc", "repro")
     yield Row("the default run under `dvc repro`", clone.time("dvc", "repro"), SCRIPT, first)
     config = clone.root / "conf/config.yaml"
-    config.write_text(config.read_text("utf-8").replace("pair: 1v5", "pair: all"), "utf-8")
+    config.write_text(config.read_text("utf-8") + "pair: all\n", "utf-8")
     yield Row("`pair=all` under `dvc repro`", clone.time("dvc", "repro"), SCRIPT, script)
 
 

@@ -22,7 +22,11 @@ def digests_of(jobs: list[Job], context: Context) -> dict[str, str]:
         for seed in (job.config.seed if each.options.get("seed", 0) is None else [0])
     ]
     features = [
-        [[each.digest for each in job.features], "features" in job.typed, bool(job.config.select)]
+        [
+            [each.digest for each in job.features],
+            job.config.features["name"],
+            bool(job.config.select),
+        ]
         + [job.axes[key] for key in ("deskew", "augment", "validation", "folds")]
         for job in jobs
     ]

@@ -72,7 +72,7 @@ def _overrides(record: Record, context: Context) -> list[str]:
                 f"Its command has {word}, which could run code. Type it yourself."
             )
     # What conf/ has come to say since must not fill the gaps.
-    defaults = {"select": "[]", "folds": "0", "epochs": "null"}
+    defaults = {"select": "[]", "folds": "0", "epochs": "null", "pair": "null"}
     keys = {word.partition("=")[0] for word in words}
     return [f"{key}={value}" for key, value in defaults.items() if key not in keys] + words
 
