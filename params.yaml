@@ -1,4 +1,5 @@
 pair: 1v5
+standardize: false
 iterations: 1000
 seed: 0
 train_size: null
@@ -8,7 +9,6 @@ repeats: 1
 pick: mistake
 init: zeros
 readout: last
-standardize: false
 deskew: false
 augment: 0
 validation: 0
