@@ -15,19 +15,19 @@ from threadpoolctl import threadpool_limits
 from benchmarks.careful import numpy_loop
 from benchmarks.timing import Row, Scratch, best_of
 from pipeline import Perceptron, rule
-from pipeline.config import groups
-from pipeline.config.components import one
+from pipeline.components import groups
+from pipeline.components.component import one
+from pipeline.components.learners import Linear
 from pipeline.datasets import mnist, usps
 from pipeline.datasets.dataset import Dataset, Schema
 from pipeline.features.extraction import as_images
 from pipeline.learners import svm
-from pipeline.learners.budget import Budget
-from pipeline.learners.classes import Classes
-from pipeline.learners.contract import Linear
 from pipeline.learners.history import History
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
-from pipeline.storage import parallel
+from pipeline.system import parallel
+from pipeline.training.budget import Budget
+from pipeline.training.classes import Classes
+from pipeline.training.points import Points, with_bias
 from pipeline.transforms.preparation import Preparation
 
 WALK = {"pick": "mistake", "init": "zeros", "margin": 0}

@@ -76,8 +76,8 @@ def rows(scratch: Scratch) -> Iterator[Row]:
 
 def _time(file: str, iterations: str, cores: str) -> None:
     from pipeline.learners import history, pocket
-    from pipeline.learners.points import Points
     from pipeline.learners.problem import Problem
+    from pipeline.training.points import Points
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])
     X, y, X_test, y_test = np.load(file).values()

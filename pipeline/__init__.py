@@ -8,11 +8,11 @@ import pipeline.storage.package  # noqa: F401  (notes how the files stand, befor
 if TYPE_CHECKING:
     from pipeline.commands.frames import load_curves, load_runs
     from pipeline.commands.run import run
-    from pipeline.config.checks import check_learner
-    from pipeline.config.model import Model
+    from pipeline.components.check_learner import check_learner
     from pipeline.errors import PocketlineError
     from pipeline.estimators import Perceptron, Pocket
-    from pipeline.learners.rules import rule
+    from pipeline.models.model import Model
+    from pipeline.training.rules import rule
 
 __all__ = [
     "Model",
@@ -27,14 +27,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Model": "config.model",
+    "Model": "models.model",
     "Perceptron": "estimators",
     "Pocket": "estimators",
     "PocketlineError": "errors",
-    "check_learner": "config.checks",
+    "check_learner": "components.check_learner",
     "load_curves": "commands.frames",
     "load_runs": "commands.frames",
-    "rule": "learners.rules",
+    "rule": "training.rules",
     "run": "commands.run",
 }
 

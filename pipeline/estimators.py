@@ -1,8 +1,10 @@
 """PLA and Pocket as scikit-learn estimators, over the same kernel as the pipeline's."""
 
 import warnings
+from copy import copy
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self, get_args
+from typing import Any, Self, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +15,14 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pipeline.learners.budget import Budget
-from pipeline.learners.history import History, Walk
 from pipeline.learners.pla import pla
 from pipeline.learners.pocket import pocket
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
-from pipeline.learners.walking import Init, Pick, walk
+from pipeline.training.budget import Budget
+from pipeline.training.linear import LinearTrajectory, WeightList
+from pipeline.training.points import Points, with_bias
+from pipeline.training.rule_walk import Init, Pick, walk
+from pipeline.training.walk import Walk
 
 
 class Perceptron(ClassifierMixin, BaseEstimator):
@@ -78,18 +81,17 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         )
 
         rows = with_bias(rows)
-        self._fitted: list[tuple[Points, History]] = []
+        self._trajectories: list[LinearTrajectory] = []
         for positive in self.classes_[1:] if count == 2 else self.classes_:
             points = Points.of(rows, np.where(labels == positive, 1.0, -1.0))
             problem = Problem(points, budget.iterations_for(len(labels)), seed)
             path = walk(problem, pla, pick=self.pick, init=self.init, margin=float(self.margin))
-            self._fitted.append(
-                (Points(rows, points.members, points.y), self._readout(problem, path))
-            )
-        W = np.vstack([h.weights_at(points, [h.iterations]) for points, h in self._fitted])
+            # A plain copy of the points, without the arrays that training has cached on them.
+            self._trajectories.append(replace(self._readout(path), points=replace(points)))
+        W = np.vstack([each.weights_at([each.iterations]) for each in self._trajectories])
         self.intercept_, self.coef_ = W[:, 0], W[:, 1:]
-        self.n_iter_ = max(history.iterations for _, history in self._fitted)
-        self.converged_ = all(history.converged for _, history in self._fitted)
+        self.n_iter_ = max(each.iterations for each in self._trajectories)
+        self.converged_ = all(each.converged for each in self._trajectories)
         if self._must_converge and not self.converged_:
             warnings.warn(
                 f"PLA still makes mistakes after {self.n_iter_:,} iterations, so its last weights "
@@ -99,7 +101,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             )
         return self
 
-    def _readout(self, problem: Problem, path: Walk) -> History:
+    def _readout(self, path: Walk) -> Walk | WeightList:
         return path
 
     @property
@@ -109,9 +111,10 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         It costs more than the fit, so it is worked out when it is read, from a kept copy of X.
         """
         check_is_fitted(self)
-        counts = [h.curve(points, points) for points, h in self._fitted]
-        rows = np.array([np.pad(c, (0, self.n_iter_ + 1 - len(c)), "edge") for c in counts])
-        return (rows[0] if len(rows) == 1 else rows) / len(self._fitted[0][0])
+        # Copies count, so that reading it does not change the estimator.
+        curves = [copy(each).training_errors() for each in self._trajectories]
+        rows = np.array([np.pad(c, (0, self.n_iter_ + 1 - len(c)), "edge") for c in curves])
+        return rows[0] if len(rows) == 1 else rows
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
@@ -128,5 +131,5 @@ class Pocket(Perceptron):
 
     _must_converge = False
 
-    def _readout(self, problem: Problem, path: Walk) -> History:
-        return pocket(problem, path)
+    def _readout(self, path: Walk) -> Walk | WeightList:
+        return cast("WeightList", pocket(path))

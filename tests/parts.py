@@ -3,12 +3,11 @@
 import numpy as np
 
 from pipeline.code.codebase import open_codebase
-from pipeline.config import groups
-from pipeline.config.components import one
+from pipeline.commands.launchers import checked
+from pipeline.components import groups
+from pipeline.components.resolving import build_one as one
 from pipeline.config.composing import composer
 from pipeline.datasets import digits
-from pipeline.engine.context import Context
-from pipeline.engine.launching import checked
 from pipeline.storage.workspace import Workspace
 from pipeline.transforms.preparation import Preparation
 
@@ -28,13 +27,15 @@ def features_of(X, schema, name, deskew=False, **options):
 
 def preparation(X, standardize, name, **options):
     transform = one(groups.TRANSFORM, groups.TRANSFORM.built_in(name), options)
-    return Preparation.fit(X, np.zeros(len(X)), False, standardize, transform, 0)
+    return Preparation.fit(
+        X, np.zeros(len(X)), gaps=False, standardize=standardize, transform=transform, seed=0
+    )
 
 
 def job(root, *overrides):
     workspace = Workspace(root)
     with open_codebase(root), composer(workspace.conf) as hydra:
-        return checked(hydra.jobs(list(overrides), multirun=False), Context(workspace))[0]
+        return checked(hydra.jobs(list(overrides), multirun=False))[0]
 
 
 def pair_rows(split):

@@ -7,9 +7,9 @@ import pytest
 from sklearn.linear_model import SGDClassifier
 
 import pipeline
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
-from pipeline.tasks.validation import assign
+from pipeline.training.folds import assign
+from pipeline.training.points import Points, with_bias
 from tests.parts import learn
 from tests.test_perceptrons import every_weight, random_problem, running_means
 

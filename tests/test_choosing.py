@@ -14,9 +14,9 @@ from sklearn.svm import SVC
 from pipeline import Pocket, PocketlineError, run
 from pipeline.datasets import digits
 from pipeline.learners import logistic, regression
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
-from pipeline.tasks.validation import assign
+from pipeline.training.folds import assign
+from pipeline.training.points import Points, with_bias
 from tests.project import SMALL
 
 RIDGES = ["model=regression", "model.regression.ridge=[0.01,10,10000]"]

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pipeline.learners.budget import Budget
-from pipeline.learners.classes import Classes
-from pipeline.storage.parallel import by_blocks
+from pipeline.system.parallel import by_blocks
+from pipeline.training.budget import Budget
+from pipeline.training.classes import Classes
 
 pytestmark = pytest.mark.full
 X = np.random.default_rng(0).uniform(-1, 1, (1500, 37))

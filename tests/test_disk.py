@@ -15,7 +15,7 @@ from pipeline import run
 from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from pipeline.datasets.dataset import Rows
-from pipeline.engine import data
+from pipeline.stages import download as data
 from pipeline.storage import folders
 from pipeline.tracking import internals
 from pipeline.tracking.address import sqlite_uri

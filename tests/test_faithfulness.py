@@ -9,8 +9,8 @@ from numba import njit
 from numpy.random import uniform as draw
 
 from pipeline import PocketlineError, check_learner, rule
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from pipeline.training.points import Points, with_bias
 from tests.parts import learn
 from tests.test_perceptrons import random_problem
 

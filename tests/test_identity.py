@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from pipeline import load_runs, run
+from pipeline.code import versions
 from pipeline.code.builtin import BuiltinCode
 from pipeline.code.codebase import open_codebase
-from pipeline.storage import versions
 from pipeline.storage.package import PACKAGE
 from tests.project import SMALL, Project
 

@@ -13,12 +13,12 @@ from sklearn.svm import SVC
 from pipeline import run
 from pipeline.datasets import separable
 from pipeline.learners import exact, logistic, regression, svm
-from pipeline.learners.budget import Budget
-from pipeline.learners.classes import UNDECIDED, Classes, decide
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
-from pipeline.learners.scoring import mistakes
-from pipeline.tasks import theory
+from pipeline.training import theory
+from pipeline.training.budget import Budget
+from pipeline.training.classes import UNDECIDED, Classes, decide
+from pipeline.training.counting import mistakes
+from pipeline.training.points import Points, with_bias
 from tests.parts import features_of, learn, pair_rows, preparation
 from tests.project import SMALL
 

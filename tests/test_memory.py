@@ -9,18 +9,19 @@ from itertools import combinations
 import numpy as np
 import psutil
 import pytest
+from pipeline.tasks.binary import Binary
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from pipeline import run
 from pipeline.errors import PocketlineError
-from pipeline.learners import logistic, regression, span
-from pipeline.learners.classes import UNDECIDED, contest, decide
-from pipeline.learners.points import Points, with_bias
+from pipeline.learners import logistic, regression
 from pipeline.learners.problem import Problem
-from pipeline.storage import memory
 from pipeline.storage.tables import read_numbers
-from pipeline.tasks.binary import Binary
-from pipeline.tasks.curves import LONG, Curve
+from pipeline.system import memory
+from pipeline.training import span
+from pipeline.training.classes import UNDECIDED, decide, signal_between
+from pipeline.training.curves import LONG, Curve
+from pipeline.training.points import Points, with_bias
 from tests.project import kill_tree
 
 GB = memory.GB
@@ -175,7 +176,9 @@ def test_votes_are_counted_as_a_plain_loop_counts_them():
         return ranks.index(max(ranks)) if ranks.count(max(ranks)) == 1 else UNDECIDED
 
     assert decide(signals, 7, "ovo").tolist() == [*map(answer, signals)]
-    assert all((contest(signals, 7, "ovo", *p) == signals[:, k]).all() for k, p in enumerate(pairs))
+    assert all(
+        (signal_between(signals, 7, "ovo", *p) == signals[:, k]).all() for k, p in enumerate(pairs)
+    )
 
 
 @pytest.mark.parametrize(
@@ -199,7 +202,7 @@ def test_long_walks_give_the_same_bands_alone_and_through_the_train_stage(projec
     alone = run(*settings, "seed=[0,1,2]", until="evaluate")
     curves = [read_numbers(result.folder / "trace.csv")["E_out"] for result in alone]
 
-    monkeypatch.setattr("pipeline.engine.training.MOST_WAITING", 0)
+    monkeypatch.setattr("pipeline.stages.train.MOST_WAITING", 0)
     run(*settings, "repeats=3", until="train")
     assert len(list(project.root.glob("outputs/trained/*/*/trained.npz"))) == 3
     monkeypatch.delattr(Binary, "train")

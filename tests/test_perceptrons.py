@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Perceptron, SGDClassifier
 
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from pipeline.training.points import Points, with_bias
 from tests.parts import learn
 
 PLAIN = {"init": "zeros", "margin": 0}

@@ -13,9 +13,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from pipeline import PocketlineError, check_learner, rule
 from pipeline.learners import logistic, pocket, svm
 from pipeline.learners.history import Steps
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
 from pipeline.learners.sgd import sgd
+from pipeline.training.points import Points, with_bias
 from tests.parts import learn
 from tests.project import Project
 from tests.test_perceptrons import (

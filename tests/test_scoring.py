@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from pipeline import rule
-from pipeline.learners import scoring
 from pipeline.learners.history import Walk
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from pipeline.training import counting as scoring
+from pipeline.training.points import Points, with_bias
 from tests.parts import learn
 from tests.test_rules import pegasos
 

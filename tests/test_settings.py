@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from pipeline import PocketlineError, run
-from pipeline.tasks.pairs import Pair, resolve_pairs
+from pipeline.config.pairs import Pair, resolve_pairs
 from tests.parts import job
 from tests.project import REPO
 

@@ -22,8 +22,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from pipeline import Model, PocketlineError, run
 from pipeline.commands.main import dispatch
-from pipeline.storage import fitted, folders
-from pipeline.storage.trust import trusted_names
+from pipeline.scikit import archives as fitted
+from pipeline.scikit.trust import trusted_names
+from pipeline.storage import folders
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

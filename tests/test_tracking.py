@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 from pipeline import PocketlineError, run
-from pipeline.learners import scoring
 from pipeline.storage import folders
 from pipeline.storage.tables import read_numbers
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking import store as stores
 from pipeline.tracking import views
 from pipeline.tracking.address import Address
+from pipeline.training import counting as scoring
 from tests.project import SMALL, Project
 
 
@@ -249,8 +249,8 @@ def test_names_colours_and_filters_tell_runs_apart_and_views_do_not_pile_up(proj
 
 @pytest.mark.parametrize("settings", ["model=[pla,pocket]", "model=pocket features=raw pick=any"])
 def test_the_e_in_that_a_running_run_shows_is_on_its_final_curve(project, settings, monkeypatch):
-    monkeypatch.setattr("pipeline.engine.watching.LONG", 0)
-    monkeypatch.setattr("pipeline.engine.watching.TICK", 0.01)
+    monkeypatch.setattr("pipeline.stages.live.LONG", 0)
+    monkeypatch.setattr("pipeline.stages.live.TICK", 0.01)
     told, count = [], scoring.mistakes_along
     monkeypatch.setattr(scoring, "mistakes_along", lambda *given: time.sleep(0.3) or count(*given))
     monkeypatch.setattr(

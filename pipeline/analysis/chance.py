@@ -1,12 +1,11 @@
 """Remarks that keep luck, or one common class, from being read as a result."""
 
 from pipeline.analysis import paired
-from pipeline.analysis.results import RECORD, Result
 from pipeline.errors import brief
-from pipeline.storage import folders
+from pipeline.results.run_result import RunResult
 
 
-def no_better_than_commonest(results: list[Result]) -> list[str]:
+def no_better_than_commonest(results: list[RunResult]) -> list[str]:
     """Return a sentence for the runs whose E_out is no lower than a constant answer's.
 
     That answer is the commonest class of the training rows.
@@ -25,11 +24,11 @@ def no_better_than_commonest(results: list[Result]) -> list[str]:
     ]
 
 
-def _unbeaten_baseline(result: Result) -> str:
+def _unbeaten_baseline(result: RunResult) -> str:
     """Return the commonest class and its test error; or nothing, if the run does better."""
     if result.tags["error_measure"] != "classification":
         return ""
-    answers = folders.read_arrays(result.folder / "answers.npz")
+    answers = result.answers
     baseline_error = (answers["label"] != answers["commonest"]).mean()
     error = result.metrics["E_out"]
     where = ""
@@ -38,18 +37,18 @@ def _unbeaten_baseline(result: Result) -> str:
         where = " for the first seed"
     if error < baseline_error - 1e-9:
         return ""
-    name = folders.read_json(result.folder / RECORD)["classes"][answers["commonest"].item()]
+    name = result.record["classes"][answers["commonest"].item()]
     return f"{name!r}, which has E_out {baseline_error:.2%}{where}"
 
 
-def gaps_within_chance(results: list[Result]) -> list[str]:
+def gaps_within_chance(results: list[RunResult]) -> list[str]:
     """A sentence, if there are just two runs, of one seed each, tested on the same rows."""
     if len(results) != 2 or any(r.tags["error_measure"] != "classification" for r in results):
         return []
     rows = {(r.tags["test_digest"], r.params.get("pair"), r.params["repeats"]) for r in results}
     if len(rows) > 1 or results[0].params["repeats"] != "1":
         return []
-    a, b = (folders.read_arrays(result.folder / "answers.npz")["loss"] for result in results)
+    a, b = (result.answers["loss"] for result in results)
     if (a == b).all():
         return []
     p, split = paired.p_value(a - b), f"{(a < b).sum():,} to {(a > b).sum():,}"
@@ -58,3 +57,11 @@ def gaps_within_chance(results: list[Result]) -> list[str]:
         f"The gap in E_out is {verdict}: they disagree on {(a != b).sum():,} of "
         f"{len(a):,} test rows ({split}; McNemar's p = {p:.2g})."
     ]
+
+
+def duplicates(results: list[RunResult]) -> list[list[RunResult]]:
+    """Return the groups of runs of one name that came to the very same curves and answers."""
+    groups: dict[tuple[str, str], list[RunResult]] = {}
+    for result in results:
+        groups.setdefault((result.name, result.numbers_digest), []).append(result)
+    return [group for group in groups.values() if len(group) > 1]

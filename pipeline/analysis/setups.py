@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean, mean
 
-from pipeline.analysis.records import Record
-from pipeline.analysis.results import undisputed
+from pipeline.results.names import shared_params
+from pipeline.results.run_result import RunResult
 from pipeline.storage import folders
 from pipeline.storage.folders import Arrays
 from pipeline.storage.tables import read_numbers
@@ -17,7 +17,7 @@ class Setup:
     """Runs that differ in nothing but pair and seed."""
 
     settings: dict[str, str]
-    by_pair: dict[str, list[Record]] = field(default_factory=dict)
+    by_pair: dict[str, list[RunResult]] = field(default_factory=dict)
     telling: str = ""
     """The settings that tell it from the others that were tested on the same rows."""
 
@@ -30,7 +30,7 @@ class Setup:
         return f"{self.model} {self.telling}".strip()
 
     @property
-    def runs(self) -> list[Record]:
+    def runs(self) -> list[RunResult]:
         return [run for runs in self.by_pair.values() for run in runs]
 
     @property
@@ -98,10 +98,10 @@ class Group:
 
     @cached_property
     def shared(self) -> dict[str, str]:
-        return undisputed([_with_effect(setup.settings) for setup in self.setups])
+        return shared_params([_with_effect(setup.settings) for setup in self.setups])
 
 
-def groups_of(records: list[Record]) -> list[Group]:
+def groups_of(records: list[RunResult]) -> list[Group]:
     """`records` come the newest first. A repeat of a run, or of any of its seeds, counts once."""
     # Release 1 noted only the digest of the whole data set.
     test_rows = {
@@ -159,7 +159,7 @@ def _name_setups(group: Group) -> None:
     counts = Counter(item for settings in everyone for item in settings.items())
     having = Counter(key for settings in everyone for key in settings)
     models = {s.model for s in group.setups}
-    peers = {m: undisputed([s for s in everyone if s.get("model", "?") == m]) for m in models}
+    peers = {m: shared_params([s for s in everyone if s.get("model", "?") == m]) for m in models}
     for setup, settings in zip(group.setups, everyone, strict=True):
         telling = {}
         for key, value in settings.items():
@@ -190,7 +190,7 @@ def _name_groups(groups: list[Group]) -> None:
         {k: v for k, v in g.setups[0].settings.items() if k.startswith("data")} for g in groups
     ]
     for group, data in zip(groups, datas, strict=True):
-        alike = undisputed([other for other in datas if other.get("data") == data.get("data")])
+        alike = shared_params([other for other in datas if other.get("data") == data.get("data")])
         telling = {k: v for k, v in data.items() if k not in alike or k == "data.train"}
         if len(telling) > 1 + ("data.train" in alike):
             telling.pop("data_digest", None)

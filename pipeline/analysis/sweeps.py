@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from statistics import mean
 
-from pipeline.analysis.results import undisputed
 from pipeline.analysis.setups import Group, Setup, number, spelled
+from pipeline.results.names import shared_params
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _along(key: str, setups: list[Setup]) -> Swept | None:
     for settings in rest:
         codes.setdefault(spelled(settings | {"code": ""}), set()).add(settings["code"])
     alike = [
-        *undisputed(rest),
+        *shared_params(rest),
         *(["code"] if all(len(some) == 1 for some in codes.values()) else []),
     ]
     telling = [

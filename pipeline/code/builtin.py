@@ -9,13 +9,13 @@ from pipeline.code.files import Code, SourceFile
 from pipeline.errors import PocketlineError
 from pipeline.storage.package import AS_IMPORTED, PACKAGE, bundled, stamp
 
-ENTRY_POINT = "pipeline.engine.sweep"
+ENTRY_POINT = "pipeline.stages.execute"
 """Every run is computed by a call into this module."""
 
 PRESENTATION = (
     "pipeline.commands",
-    "pipeline.engine.extras",
-    "pipeline.engine.summary",
+    "pipeline.stages.outputs.extras",
+    "pipeline.stages.outputs.summary",
     "pipeline.plots",
     "pipeline.report",
     "pipeline.tracking",

@@ -9,11 +9,11 @@ from importlib import invalidate_caches
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from pipeline.code import importing
+from pipeline.code import importing, versions
 from pipeline.code.builtin import BuiltinCode
 from pipeline.code.files import Code, SourceFile
 from pipeline.errors import PocketlineError, explain, suggest, whereabouts
-from pipeline.storage import digests, versions
+from pipeline.storage import digests
 from pipeline.storage.package import PACKAGE
 
 _WAYS_TO_ANY_MODULE = (b"importlib", b"__import__", b"sys.modules", b"__subclasses__", b"pkgutil")

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -16,7 +16,11 @@ class SourceFile:
     path: Path
     name: str
     """Its path from the folder that it is imported from, which is the same on every machine."""
-    text: bytes
+    text: bytes = field(hash=False)
+
+    @property
+    def decoded(self) -> str:
+        return self.text.decode(errors="replace")
 
     @property
     def digest(self) -> str:
@@ -79,10 +83,10 @@ def _parse(text: bytes, path: str, package: str) -> _Parsed:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 imports.update(_modules_named(node, package))
             words.append(f"{type(node).__name__}(")
-            for field in node._fields:
-                value = getattr(node, field, None)
-                if value and field != "ctx":
-                    words.append(f"{field}=")
+            for name in node._fields:
+                value = getattr(node, name, None)
+                if value and name != "ctx":
+                    words.append(f"{name}=")
                     describe(value)
             words.append(")")
         else:

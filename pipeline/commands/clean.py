@@ -1,7 +1,7 @@
 """`pocketline clean`: reclaim the space of caches, and of runs deleted in MLflow."""
 
+from pipeline.commands.cleaning import clean
 from pipeline.commands.terminal import counted, say
-from pipeline.engine.cleaning import clean
 from pipeline.storage.workspace import Workspace
 
 

@@ -15,14 +15,16 @@ from pathlib import Path
 
 from omegaconf import DictConfig, OmegaConf
 
+from pipeline.code.options import Options
+from pipeline.commands import launchers as launching
 from pipeline.config.composing import composer, plain
 from pipeline.config.job import Job
 from pipeline.config.overlay import TYPED
-from pipeline.engine import launching, stages
-from pipeline.engine.context import Context
 from pipeline.errors import PocketlineError
+from pipeline.stages.context import Context
+from pipeline.stages.inputs import Inputs
+from pipeline.stages.planning import dependencies as stages
 from pipeline.storage import folders
-from pipeline.storage.options import Options
 from pipeline.storage.workspace import Workspace
 
 PLANNED_STAGES = ("download", "features", "train", "evaluate")
@@ -112,12 +114,12 @@ def _work_out(context: Context, overrides: list[str]) -> Plan:
     """Return the plan that conf/ and the files on disk give now."""
     with composer(context.workspace.conf) as hydra:
         composed = hydra.jobs(overrides, multirun=False)
-    jobs = launching.checked(composed, context)
+    jobs = launching.checked(composed)
     if any(job.config.dry_run or job.config.force for job in jobs):
         raise PocketlineError(
             "Under DVC, use `dvc repro --dry` and `--force` in place of dry_run and force."
         )
-    digests = stages.digests_of(jobs, context)
+    digests = stages.stage_digests(jobs, Inputs(context))
     return Plan(jobs, {stage: f"{stage} {digests[stage]}\n" for stage in PLANNED_STAGES})
 
 

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 import pandas as pd
 
-from pipeline.analysis.results import Result
 from pipeline.errors import PocketlineError
+from pipeline.results.run_result import RunResult
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking.reading import reading
 
@@ -31,7 +31,7 @@ def load_runs(experiment: str | None = None, filter: str = "") -> pd.DataFrame:
     return frame if len(frame) else pd.DataFrame(columns=["run_id", "run", "experiment"])
 
 
-def load_curves(runs: pd.DataFrame | Iterable[Result | str] | str) -> pd.DataFrame:
+def load_curves(runs: pd.DataFrame | Iterable[RunResult | str] | str) -> pd.DataFrame:
     """A row for each run and iteration, with a column for each curve.
 
     `runs` is a frame from `load_runs`, or run ids, or the results of `pipeline.run`.
@@ -44,10 +44,10 @@ def load_curves(runs: pd.DataFrame | Iterable[Result | str] | str) -> pd.DataFra
     frames = []
     with ExitStack() as stack:
         stored = {}
-        if not all(isinstance(run, Result) for run in wanted):
+        if not all(isinstance(run, RunResult) for run in wanted):
             stored = {r.run_id: r for r in stack.enter_context(reading(Workspace.here())).runs()}
         for run in wanted:
-            record = run.record if isinstance(run, Result) else stored.get(run)
+            record = run if isinstance(run, RunResult) else stored.get(run)
             file = record.file("trace.csv") if record else None
             if not record or not file:
                 raise PocketlineError(f"No finished run with a trace has the id {run!r}.")

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.analysis.results import undisputed
 from pipeline.commands import terminal
-from pipeline.config.model import FILE, Model
 from pipeline.datasets.dataset import Mark
 from pipeline.errors import PocketlineError
 from pipeline.features.pictures.rows import as_trained
 from pipeline.features.pictures.seen import save_seen
+from pipeline.models.model import Model
+from pipeline.models.model_file import FILE
+from pipeline.results.names import shared_params
 from pipeline.storage.tables import as_csv
 from pipeline.storage.workspace import Workspace
 
@@ -56,7 +57,7 @@ def _load(run: str) -> Model:
                 f"Run {run} has lost its model. Repeat it: {found.tags.get('command')}"
             )
         if run != found.run_id:
-            alike = undisputed([each.params for each in (found, *others)])
+            alike = shared_params([each.params for each in (found, *others)])
             telling = [f"{k}={v}" for k, v in found.params.items() if k not in alike][:4]
             which = f", the last asked for of {len(others) + 1}" if others else ""
             terminal.aside(

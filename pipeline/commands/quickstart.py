@@ -7,14 +7,14 @@ from pathlib import Path
 
 from pipeline.code.codebase import open_codebase
 from pipeline.commands import terminal
+from pipeline.commands.launchers import checked
 from pipeline.commands.main import guarded
 from pipeline.commands.repro import OVERRIDE
 from pipeline.config.composing import composer
 from pipeline.datasets.fetch import Unreachable
-from pipeline.engine.context import Context
-from pipeline.engine.launching import checked
-from pipeline.engine.sweep import execute
 from pipeline.errors import PocketlineError, explain
+from pipeline.stages.context import Context
+from pipeline.stages.execute import execute
 from pipeline.storage.workspace import Workspace
 
 
@@ -25,8 +25,8 @@ def main() -> None:
     try:
         with open_codebase(workspace.root), terminal.showing_progress():
             with composer(workspace.conf) as hydra:
-                jobs = checked(hydra.jobs([], multirun=False), context)
-            name = jobs[0].data[0].name
+                jobs = checked(hydra.jobs([], multirun=False))
+            name = jobs[0].values["data"][0].name
             execute(jobs, context)
     except Unreachable as error:
         terminal.say(f"{explain(error)}\n\nRunning the same stages on data=digits.\n")

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from pipeline.analysis.leaderboard import leaderboards
-from pipeline.analysis.records import Record
 from pipeline.analysis.setups import groups_of
 from pipeline.commands.terminal import counted, say
 from pipeline.report.page import render
+from pipeline.results.run_result import RunResult
 from pipeline.storage import folders
 from pipeline.storage.tables import records_as_csv
 from pipeline.storage.workspace import Workspace
@@ -39,7 +39,7 @@ def main(
     say(f"{counted(len(runs))} {'are' if runs[1:] else 'is'} in {where}.")
 
 
-def _scope(runs: list[Record], condition: str, last: bool) -> str:
+def _scope(runs: list[RunResult], condition: str, last: bool) -> str:
     names = sorted({run.experiment for run in runs})
     where = f"experiment{'s' * (len(names) > 1)} {', '.join(names)}"
     if last:

@@ -12,7 +12,7 @@ from pipeline.storage.workspace import Workspace
 from pipeline.tracking import process
 
 if TYPE_CHECKING:
-    from pipeline.engine.context import Stage
+    from pipeline.stages.context import Stage
 
 OVERRIDE = "POCKETLINE_DVC_OVERRIDE"
 """How the quick start asks for data=digits without editing conf/."""
@@ -32,9 +32,9 @@ def main(stage: str) -> None:
             dvc_plan.write(workspace, overrides)
         return
     from pipeline.commands import terminal
-    from pipeline.commands.results import conclude
-    from pipeline.engine.context import Context
-    from pipeline.engine.sweep import execute
+    from pipeline.commands.outcome import conclude
+    from pipeline.stages.context import Context
+    from pipeline.stages.execute import execute
     from pipeline.storage.claims import claiming
 
     # The stages between would only repeat these notes.

@@ -10,15 +10,15 @@ from pipeline.storage.workspace import Workspace
 from pipeline.tracking import process
 
 if TYPE_CHECKING:
-    from pipeline.analysis.results import Result
     from pipeline.config.composing import Composer
-    from pipeline.engine.context import Context, Stage
+    from pipeline.results.run_result import RunResult
+    from pipeline.stages.context import Context, Stage
 
 Conf = tuple[Path, str, Path | None]
 """The project's conf/, the name of its primary file, and any further folder of choices."""
 
 
-def run(*overrides: str, multirun: bool = False, until: "Stage" = "track") -> "list[Result]":
+def run(*overrides: str, multirun: bool = False, until: "Stage" = "track") -> "list[RunResult]":
     """Do what `pocketline OVERRIDE...` does, and return the runs' results.
 
     >>> pla, pocket = run("pair=4v9", "iterations=200")  # doctest: +SKIP
@@ -71,10 +71,10 @@ def main(until: "Stage", arguments: list[str], flags: list[str], usage: str) -> 
 
 def _run(
     workspace: Workspace, conf: Conf, overrides: list[str], multirun: bool, until: "Stage"
-) -> "list[Result]":
+) -> "list[RunResult]":
     from pipeline.code.codebase import open_codebase
     from pipeline.commands import terminal
-    from pipeline.engine.context import Context
+    from pipeline.stages.context import Context
     from pipeline.storage.claims import claiming
 
     with claiming(workspace) as claim, open_codebase(workspace.root):
@@ -84,21 +84,21 @@ def _run(
 
 def _execute(
     conf: Conf, overrides: list[str], multirun: bool, context: "Context"
-) -> "list[Result]":
+) -> "list[RunResult]":
     from pipeline.commands import terminal
     from pipeline.config.composing import composer
 
     with composer(*conf) as hydra:
         overrides = hydra.understood(overrides)
         how = hydra.overview(overrides).hydra
-        from pipeline.commands.results import conclude
-        from pipeline.engine import launching
-        from pipeline.engine.sweep import execute
+        from pipeline.commands import launchers as launching
+        from pipeline.commands.outcome import conclude
+        from pipeline.stages.execute import execute
 
         launching.check_optuna_storage(how)
         searching = launching.has_plugin_sweeper(how)
         composed = hydra.first_job(overrides) if searching else hydra.jobs(overrides, multirun)
-        jobs = launching.checked(composed, context)
+        jobs = launching.checked(composed)
         if launching.needs_hydra(how) and not any(job.config.dry_run for job in jobs):
             launching.check_apart(jobs, hydra.swept(overrides), searching)
             return _launch(hydra, conf, overrides, multirun, context)
@@ -110,10 +110,10 @@ def _execute(
 
 def _launch(
     hydra: "Composer", conf: Conf, overrides: list[str], multirun: bool, context: "Context"
-) -> "list[Result]":
+) -> "list[RunResult]":
     """Hydra runs the jobs. Whatever they finish is logged, even if one of them fails."""
-    from pipeline.commands import results
-    from pipeline.engine import launching
+    from pipeline.commands import launchers as launching
+    from pipeline.commands import outcome as results
 
     how, workspace, sweep = hydra.overview(overrides).hydra, context.workspace, uuid.uuid4().hex[:8]
     multirun = multirun or bool(how.sweeper.get("params")) or hydra.is_multirun(overrides)

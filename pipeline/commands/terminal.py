@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from pipeline.storage import progress
+from pipeline.system.bars import Advance, bar_maker
 
 _out = Console(markup=False, highlight=False, emoji=False)
 _err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -66,7 +66,7 @@ def showing_progress() -> Iterator[None]:
     display = Progress(console=_err, transient=True, refresh_per_second=4)
 
     @contextmanager
-    def bar(title: str, total: int | None) -> Iterator[progress.Advance]:
+    def bar(title: str, total: int | None) -> Iterator[Advance]:
         task = display.add_task(title, total=total)
         display.start()
         try:
@@ -76,8 +76,8 @@ def showing_progress() -> Iterator[None]:
             if not display.tasks:
                 display.stop()
 
-    token = progress.bars.set(bar)
+    token = bar_maker.set(bar)
     try:
         yield
     finally:
-        progress.bars.reset(token)
+        bar_maker.reset(token)

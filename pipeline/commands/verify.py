@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from pipeline.analysis.records import Record
-from pipeline.analysis.results import RECORD, read_results
+from pipeline.commands.recompute import Verdict, verify
 from pipeline.commands.terminal import counted, say
-from pipeline.engine.verifying import Verdict, verify
 from pipeline.errors import PocketlineError
+from pipeline.results.run_result import RECORD, RunResult, read_results
 from pipeline.storage.workspace import Workspace
 
 
@@ -37,9 +36,9 @@ def _sentence(verdict: Verdict) -> str:
     return f"{name}: DIFFERENT: {verdict.numbers}. {why}."
 
 
-def _records(runs: list[str], workspace: Workspace, stack: ExitStack) -> Iterator[Record]:
+def _records(runs: list[str], workspace: Workspace, stack: ExitStack) -> Iterator[RunResult]:
     named = [run for run in runs if not Path(run, RECORD).is_file()]
-    yield from (r.record for r in read_results([Path(run) for run in runs if run not in named]))
+    yield from read_results([Path(run) for run in runs if run not in named])
     if named or not runs:
         from pipeline.tracking.reading import reading
 

@@ -1,1 +1,1 @@
-"""From Hydra's overrides to checked settings, and from a component's name to its code."""
+"""From Hydra's overrides to checked settings. `spec.py` defines the settings of one run."""

@@ -23,12 +23,12 @@ from hydra.errors import ConfigCompositionException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from pipeline.code.options import Options
+from pipeline.components.targets import TARGET
 from pipeline.config.messages import absent_key, reworded
 from pipeline.config.overlay import PRIMARY, lay_over
 from pipeline.config.quoting import quoted
-from pipeline.config.targets import TARGET
 from pipeline.errors import PocketlineError
-from pipeline.storage.options import Options
 
 MAX_JOBS = 5_000
 _MERGED = ("data", "features", "transform")

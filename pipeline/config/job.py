@@ -1,55 +1,52 @@
-"""One job: its settings, checked once, with a list wherever it has a grid.
-
-Their defaults and meanings are in `conf/`.
-"""
+"""`Job`: one composed config, checked, with a list of values for each setting of a `RunSpec`."""
 
 import math
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Annotated, Literal, TypeVar
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
 
-from annotated_types import Ge, Interval, Len
-from pydantic import BaseModel, BeforeValidator, StrictInt
+from annotated_types import Interval, Len
+from pydantic import BaseModel, BeforeValidator, create_model
 
-from pipeline.analysis.records import OUR_TAGS
-from pipeline.analysis.results import Published
-from pipeline.code.codebase import Codebase
-from pipeline.config import checking, groups
-from pipeline.config.components import Component, components
-from pipeline.datasets.contract import Loader
+from pipeline.code.options import Options
+from pipeline.components import groups, validation
+from pipeline.components.component import Component
+from pipeline.components.resolving import components_of, metric_component
+from pipeline.config.pairs import resolve_pairs
+from pipeline.config.spec import NONE_IF_UNUSED, SELECTABLE, RunSpec, settings_marked
 from pipeline.errors import PocketlineError
-from pipeline.features.extraction import Features
-from pipeline.learners.contract import Linear, Nonlinear, Readout
-from pipeline.learners.walking import Init, Pick
-from pipeline.storage.options import Options
-from pipeline.tasks.pairs import resolve_pairs
-from pipeline.tasks.training import Metric
-from pipeline.transforms.contract import Transform
+from pipeline.training.learner import Readout
+from pipeline.training.metrics import RESERVED_NAMES
+from pipeline.training.rule_walk import Init, Pick
 
-MAX_ITERATIONS = 20_000_000
-WALK = ("pick", "init", "readout")
-"""These are defaults for the models' options of the same names."""
+RULE_DEFAULTS = ("pick", "init", "readout")
+"""These settings are defaults for the models' options of the same names."""
 AUTO_FEATURES = "auto"
-"""Stands for `textbook`, which the plan replaces by `raw` where the rows are not images."""
+"""Stands for `textbook` where the rows are images, and otherwise for `raw`."""
 
 T = TypeVar("T")
-Grid = Annotated[list[T], Len(1), BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+Grid = Annotated[list[T], Len(1), BeforeValidator(_as_list)]
 Text = Annotated[str, BeforeValidator(str)]
-Count = Annotated[int, Interval(ge=0, le=MAX_ITERATIONS)]
-Format = Literal["png", "pdf", "svg"]
+Published = dict[str, dict[Literal["E_in", "E_out"], float]]
 
 
 class Plots(BaseModel):
-    model_config = checking.STRICT
+    model_config = validation.STRICT
     gallery: bool | Literal["auto"]
     replay: Annotated[int, Interval(ge=0, le=200)]
-    formats: Grid[Format]
+    formats: Grid[Literal["png", "pdf", "svg"]]
 
 
 class Tracking(BaseModel):
-    model_config = checking.STRICT
+    model_config = validation.STRICT
     experiment: Annotated[Text, Len(1, 200)]
     log_model: bool
     tags: dict[Text, Annotated[Text, Len(0, 5000)]]
@@ -57,28 +54,23 @@ class Tracking(BaseModel):
 
 
 class Config(BaseModel):
-    model_config = checking.STRICT
+    """The keys of conf/ that are not plain settings of a `RunSpec`, which are added to these."""
+
+    model_config = validation.STRICT
+
+    # These are looked up, in the code or in the data, before they go into a spec.
     data: Options
     features: Options
     transform: Options
     model: Annotated[dict[str, Options], Len(1)]
     metrics: dict[str, str]
-    task: Grid[Literal["pairs", "ovo", "ovr"]]
     pair: Grid[Text] | None
-    iterations: Grid[Count]
-    epochs: Grid[Count | None]
-    seed: Grid[Annotated[int, Interval(ge=0, lt=2**32)]]
-    repeats: Grid[Annotated[int, Interval(ge=1, le=100_000)]]
     pick: Grid[Pick]
     init: Grid[Init]
     readout: Grid[Readout]
-    standardize: Grid[bool]
-    deskew: Grid[bool]
-    augment: Grid[Annotated[int, Interval(ge=0, le=50)]]
-    validation: Grid[Annotated[float, Interval(ge=0, lt=1)]]
-    folds: Grid[Annotated[StrictInt, Ge(0)] | Literal["loo"]]
-    select: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-    train_size: Grid[Annotated[int, Ge(2)] | None]
+
+    # These say what to do with the runs.
+    select: Annotated[list[str], BeforeValidator(_as_list)]
     separability: bool
     published: Published
     plots: Plots
@@ -89,100 +81,104 @@ class Config(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    config: Config
-    data: list[Component[Loader]]
-    features: list[Component[Features]]
-    transform: list[Component[Transform]]
-    model: list[Component[Linear | Nonlinear]]
-    metrics: dict[str, Component[Metric]]
+    raw: Options
+    """What Hydra composed."""
     typed: frozenset[str]
     """The keys that the command line set."""
+    config: Config
+    values: Mapping[str, list[Any]]
+    """The values of each setting of a `RunSpec`; but for `pair`, whose values need the data."""
 
     @property
-    def axes(self) -> dict[str, list]:
-        """The values of each setting but `pair`, which depends on the data."""
-        keys = "deskew augment validation standardize task repeats folds seed train_size"
-        lists = {key: getattr(self.config, key) for key in [*keys.split(), "iterations", "epochs"]}
-        return lists | {
-            key: getattr(self, key) for key in ("data", "features", "transform", "model")
-        }
-
-    @property
-    def components(self) -> list[Component]:
-        return [*self.data, *self.features, *self.transform, *self.model, *self.metrics.values()]
+    def has_automatic_features(self) -> bool:
+        return self.config.features["name"] == AUTO_FEATURES
 
     @property
     def size(self) -> int:
-        return math.prod(map(len, self.axes.values()))
+        """The number of combinations of its values, for one pair."""
+        return math.prod(len(values) for values in self.values.values())
 
-    def changed(self, **values: object) -> "Job":
-        return replace(self, config=self.config.model_copy(update=values))
+    @property
+    def has_held_out_rows(self) -> bool:
+        """Whether every run of it has an E_cv, or every run an E_val."""
+        return all(self.values["folds"]) or all(self.values["validation"])
 
 
-def check(raw: Options, typed: Collection[str], codebase: Codebase) -> Job:
-    """A job, or one message about the first setting that is wrong."""
-    config = checking.validate(Config, raw)
-    walk = {key: getattr(config, key) for key in WALK}
+def check(raw: Options, typed: Collection[str]) -> Job:
+    """Return the job of a composed config, or raise one message about its first wrong setting."""
+    config = validation.validate(_config_model(), raw)
+    values = {name: getattr(config, name) for name in _plain_settings()}
+    for name in settings_marked(NONE_IF_UNUSED):
+        if None in values[name]:
+            raise validation.missing(name)
+    if "iterations" in typed and "epochs" not in typed:
+        values["epochs"] = [None]  # the command line beats a preset's epochs
 
-    def chosen(group: groups.Group[T]) -> list[Component[T]]:
-        entry = dict(getattr(config, group.name))
-        if not isinstance(name := entry.pop("name", None), str):
-            raise PocketlineError(f"The {group.name} choice has no name. Add `name:` to its YAML.")
-        if group.name == "features" and name == AUTO_FEATURES:
-            name = "textbook"
-        return components(group, name, entry, {}, codebase)
+    rule_defaults = {name: getattr(config, name) for name in RULE_DEFAULTS}
+    values["data"] = _chosen(groups.DATA, config.data)
+    values["features"] = _chosen(groups.FEATURES, config.features)
+    values["transform"] = _chosen(groups.TRANSFORM, config.transform)
+    values["model"] = [
+        component
+        for name, entry in config.model.items()
+        for component in components_of(groups.MODEL, name, entry, rule_defaults)
+    ]
+    values["metrics"] = [{name: _metric(name, target) for name, target in config.metrics.items()}]
+    job = Job(raw, frozenset(typed), config, values)
 
-    job = Job(
-        config,
-        chosen(groups.DATA),
-        chosen(groups.FEATURES),
-        chosen(groups.TRANSFORM),
-        [
-            c
-            for n, e in config.model.items()
-            for c in components(groups.MODEL, n, e, walk, codebase)
-        ],
-        {name: _metric(name, target, codebase) for name, target in config.metrics.items()},
-        frozenset(typed),
-    )
-    if "iterations" in typed and "epochs" not in typed:  # the command line beats a preset's epochs
-        job = job.changed(epochs=[None])
-    for data in job.data:
-        if data.part.classes:
+    for data in values["data"]:
+        if data.part.classes:  # a slip in `pair` need not wait for a download
             resolve_pairs(config.pair, list(data.part.classes))
-    _check_choosing(config)
-    if taken := [
-        tag for tag in config.tracking.tags if tag in OUR_TAGS or tag.startswith("mlflow.")
-    ]:
-        raise PocketlineError(
-            f"The tag {taken[0]} is set by Pocketline itself. Choose another name."
-        )
+    _check_choosing(job)
     return job
 
 
-def _metric(name: str, target: str, codebase: Codebase) -> Component[Metric]:
-    taken = ("E", "errors", "rows", "cross_entropy", "precision", "recall", "roc_auc")
-    if name in taken or not re.fullmatch(r"\w{1,100}", name, re.ASCII):
+@cache
+def _plain_settings() -> dict[str, object]:
+    """Return the types of the settings whose values go into a spec just as they are written."""
+    types = RunSpec.setting_types()
+    return {name: types[name] for name in types if name not in Config.model_fields}
+
+
+@cache
+def _config_model() -> type[Config]:
+    """Return `Config` with a field for each plain setting, which takes one value or a list."""
+    fields: dict[str, Any] = {
+        name: (Grid[annotation], ...)  # type: ignore[valid-type]
+        for name, annotation in _plain_settings().items()
+    }
+    return create_model("Config", __base__=Config, **fields)
+
+
+def _chosen(group: groups.Group[T], entry: Options) -> list[Component[T]]:
+    """Return the components of the data, features or transform that an entry chooses."""
+    options = dict(entry)
+    name = options.pop("name", None)
+    if not isinstance(name, str):
+        raise PocketlineError(f"The {group.name} choice has no name. Add `name:` to its YAML.")
+    if group is groups.FEATURES and name == AUTO_FEATURES:
+        name = "textbook"
+    return components_of(group, name, options)
+
+
+def _metric(name: str, target: str) -> Component:
+    if name in RESERVED_NAMES or not re.fullmatch(r"\w{1,100}", name, re.ASCII):
         raise PocketlineError(
             f"A metric cannot be called {name!r}. Use letters, digits and _, and none of: "
-            f"{', '.join(taken)}."
+            f"{', '.join(RESERVED_NAMES)}."
         )
-    if not callable(function := codebase.find(target)):
-        raise PocketlineError(f"metrics.{name}={target} is no function. Name one of (y, signal).")
-    code = partial(codebase.code, target)
-    return Component(name, target, {}, function, code, {}, {}, frozenset())
+    return metric_component(name, target)
 
 
-def _check_choosing(config: Config) -> None:
-    if 1 in config.folds:
+def _check_choosing(job: Job) -> None:
+    if 1 in job.values["folds"]:
         raise PocketlineError("folds=1 leaves nothing to train on. Use at least 2, or folds=loo.")
-    able = ["model", "features", "transform", "standardize", "deskew", "augment", "iterations"]
-    able += ["epochs", *WALK]
-    for key in config.select:
-        if key.partition(".")[0] not in able:
+    selectable = [*settings_marked(SELECTABLE), *RULE_DEFAULTS]
+    for key in job.config.select:
+        if key.partition(".")[0] not in selectable:
             raise PocketlineError(
                 f"select cannot choose {key}. Give a key as you would type it, such as "
-                f"model.regression.ridge, or one of: {', '.join(able)}."
+                f"model.regression.ridge, or one of: {', '.join(selectable)}."
             )
-    if config.select and not (all(config.folds) or all(config.validation)):
+    if job.config.select and not job.has_held_out_rows:
         raise PocketlineError("select needs rows to choose by. Add folds=10, or validation=0.2.")

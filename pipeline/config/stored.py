@@ -7,7 +7,7 @@ packaged choices, and not be merged with them, so each becomes a choice that Hyd
 from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
-from pipeline.config import targets
+from pipeline.components import targets
 from pipeline.storage.package import bundled
 from pipeline.storage.workspace import Workspace
 

@@ -12,9 +12,9 @@ from types import ModuleType
 
 import numpy as np
 
+from pipeline.code.options import Options, Parameters, as_declared, keywords
 from pipeline.datasets.dataset import Dataset, Rows, Schema, looks_like_classes, of_images
 from pipeline.errors import PocketlineError
-from pipeline.storage.options import Options, Parameters, as_declared, keywords
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 
 from pipeline.errors import PocketlineError, explain
 from pipeline.storage.digests import of_file
-from pipeline.storage.progress import progress
+from pipeline.system.bars import progress_bar
 
 TIMEOUT = (3.0, 6.0)
 """Seconds to connect, and seconds of silence in mid-transfer."""
@@ -93,7 +93,10 @@ def _download(url: str, output: Path) -> None:
                 passing = response.status_code >= 500 or response.status_code == 429
                 raise (_Interrupted if passing else _Absent)(f"HTTP {response.status_code}")
             size = int(response.headers.get("Content-Length", 0)) or None
-            with output.open("wb") as file, progress(Path(urlsplit(url).path).name, size) as step:
+            with (
+                output.open("wb") as file,
+                progress_bar(Path(urlsplit(url).path).name, size) as step,
+            ):
                 # Not decoded: some servers call a .gz file's own compression a Content-Encoding.
                 for chunk in response.raw.stream(2**16, decode_content=False):
                     step(file.write(chunk))

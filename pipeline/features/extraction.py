@@ -11,10 +11,10 @@ from types import ModuleType
 
 import numpy as np
 
+from pipeline.code.options import Options, Parameters, as_declared, keywords
 from pipeline.datasets.dataset import Schema
 from pipeline.errors import PocketlineError
-from pipeline.storage.options import Options, Parameters, as_declared, keywords
-from pipeline.storage.parallel import by_blocks
+from pipeline.system.parallel import by_blocks
 from pipeline.transforms.contract import as_matrix
 
 

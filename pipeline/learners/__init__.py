@@ -1,4 +1,5 @@
-"""Learners: arrays in, weights out. Start with `pla.py` and `pocket.py`.
+"""The learning algorithms, one to a file. Start with `pla.py` and `pocket.py`.
 
-`rules.py` says what a rule is, and `contract.py` what else can be a `model`.
+`history.py` and `problem.py` hold what a learner that is a function returns and is given.
+`pipeline/components/learners.py` lists the ways in which a learner can be written.
 """

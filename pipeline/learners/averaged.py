@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.learners.history import Walk
 from pipeline.learners.pla import Margin, pla
 from pipeline.learners.problem import Problem
-from pipeline.learners.walking import Init, Pick, walk
+from pipeline.training.rule_walk import Init, Pick, walk
+from pipeline.training.walk import Walk
 
 ANYTIME = True
+READOUT = "average"
 
 
 def learn(problem: Problem, *, pick: Pick, init: Init, margin: Margin) -> Walk:

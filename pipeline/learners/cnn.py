@@ -9,16 +9,16 @@ import numpy as np
 from annotated_types import Gt, Interval, Len
 
 from pipeline.errors import PocketlineError
-from pipeline.learners.classes import Classes
-from pipeline.learners.history import Diverged
-from pipeline.storage.progress import counting
+from pipeline.system.progress import reporting
+from pipeline.training.classes import Classes
+from pipeline.training.trajectory import Diverged
 
 try:
     import torch
     from torch import nn
     from torch.nn import functional
 
-    from pipeline.learners.devices import Device
+    from pipeline.training.devices import Device
 except (ModuleNotFoundError, AttributeError):  # an older one lacks the settings of a GPU
     raise PocketlineError(
         "model=cnn needs PyTorch 2.9 or later. In the project's folder, run: "
@@ -89,15 +89,17 @@ def _train(net: nn.Module, batches: Batches, steps: int, rate: float, title: str
     optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(steps, 10))
     losses = torch.zeros(steps, device=_DEVICE.kind)  # read once: each reading stalls a GPU
-    for t in counting(range(steps), title):
-        images, labels = next(batches)
-        with _DEVICE.fast():
-            loss = functional.cross_entropy(net(images), labels, label_smoothing=0.05)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        losses[t] = loss.detach()
+    with reporting(steps, title) as report:
+        for t in range(steps):
+            images, labels = next(batches)
+            with _DEVICE.fast():
+                loss = functional.cross_entropy(net(images), labels, label_smoothing=0.05)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            losses[t] = loss.detach()
+            report(t + 1)
     if len(lost := losses.isfinite().logical_not().nonzero()):
         raise Diverged(int(lost[0]))
 

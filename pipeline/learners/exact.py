@@ -9,9 +9,9 @@ angles, so points in a row are passed together and need no care of their own.
 import numpy as np
 
 from pipeline.errors import PocketlineError
-from pipeline.learners import scoring
 from pipeline.learners.history import Steps
 from pipeline.learners.problem import Problem
+from pipeline.training import counting as scoring
 
 FULL_BATCH = True
 ITERATIVE = False

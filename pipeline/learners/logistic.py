@@ -9,14 +9,13 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from pipeline.learners import span
 from pipeline.learners.history import Steps
-from pipeline.learners.points import Points, with_bias
 from pipeline.learners.problem import Problem
+from pipeline.training import span
+from pipeline.training.points import Points, with_bias
 
 FULL_BATCH = True
 ANYTIME = True
-working_memory = span.working_memory
 _TOLERANCE = 1e-13
 """Converged, once a step promises to lower the mean loss by less than this."""
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from annotated_types import Gt
 
-from pipeline.learners.rules import rule
+from pipeline.training.rules import rule
 
 
 @rule

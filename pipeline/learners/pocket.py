@@ -3,26 +3,30 @@
 import numpy as np
 from numba import njit
 
-from pipeline.learners.history import Steps, Walk
 from pipeline.learners.pla import Margin, pla
 from pipeline.learners.problem import Problem
-from pipeline.learners.walking import Init, Pick, walk
+from pipeline.training.rule_walk import Init, Pick, walk
+from pipeline.training.trajectory import Trajectory
 
 ANYTIME = True
+READOUT = "pocket"
 
 
-def learn(problem: Problem, *, pick: Pick, init: Init, margin: Margin) -> Steps:
-    return pocket(problem, walk(problem, pla, pick=pick, init=init, margin=margin))
+def learn(problem: Problem, *, pick: Pick, init: Init, margin: Margin) -> Trajectory:
+    """Run PLA, and report its best weights so far."""
+    return pocket(walk(problem, pla, pick=pick, init=init, margin=margin))
 
 
-def pocket(problem: Problem, path: Walk) -> Steps:
-    """The best weights so far, along the walk of any rule."""
-    return path.held_from(problem.points, improvements(problem.mistakes(path)))
+def pocket(trajectory: Trajectory) -> Trajectory:
+    """Return the model with the lowest E_in so far, at each iteration of any trajectory."""
+    iterations = trajectory.curve_iterations(trajectory.iterations)
+    pocketed = iterations[improvements(trajectory.training_errors())]
+    return trajectory.holding(pocketed, since=pocketed)
 
 
 @njit(cache=True, nogil=True)
 def improvements(e_in: np.ndarray) -> np.ndarray:
-    """The iterations whose weights go in the pocket. The start does, and a tie does not."""
+    """Return where the pocket is replaced. The start goes in, and a tie does not."""
     pocketed = [0]
     for t in range(1, len(e_in)):
         if e_in[t] < e_in[pocketed[-1]]:

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from pipeline.learners.history import Steps
 from pipeline.learners.pla import Margin, pla
 from pipeline.learners.problem import Problem
-from pipeline.learners.walking import Init, walk
+from pipeline.training.rule_walk import Init, walk
+from pipeline.training.trajectory import Trajectory
 
 ANYTIME = True
 
 
-def learn(problem: Problem, *, init: Init, margin: Margin) -> Steps:
+def learn(problem: Problem, *, init: Init, margin: Margin) -> Trajectory:
     path = walk(problem, pla, pick="any", init=init, margin=margin)
-    e_in = problem.mistakes(path)
+    e_in = path.training_errors()
     born = path.changes
     streaks = np.append(born[1:] - 1, path.iterations) - born
 
@@ -26,4 +26,4 @@ def learn(problem: Problem, *, init: Init, margin: Margin) -> Steps:
         # Weights that are never wrong would beat any record, so the walk need not wait for it.
         pocket.append(path.iterations)
         pocketed.append(path.iterations)
-    return path.held_from(problem.points, np.array(pocket), since=np.array(pocketed))
+    return path.holding(np.array(pocket), since=np.array(pocketed))

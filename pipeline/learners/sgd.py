@@ -6,7 +6,7 @@ from typing import Annotated
 from annotated_types import Gt
 
 from pipeline.learners.logistic import probability
-from pipeline.learners.rules import rule
+from pipeline.training.rules import rule
 
 
 @rule(probability=probability)

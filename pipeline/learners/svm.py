@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 from annotated_types import Gt, Interval
 
-from pipeline.learners.classes import Classes
+from pipeline.code.options import Options
 from pipeline.storage.folders import Arrays
-from pipeline.storage.options import Options
-from pipeline.storage.parallel import by_blocks, parallel_map
+from pipeline.system.parallel import by_blocks, parallel_map
+from pipeline.training.classes import Classes
 
 FULL_BATCH = True
 ITERATIVE = False
@@ -23,11 +23,6 @@ def ignores(options: Options) -> list[str]:
     if options["kernel"] == "gaussian":
         return ["degree", "gamma"] if options["width"] else ["degree"]
     return ["gamma"] if options["kernel"] == "poly" else ["degree", "gamma", "width"]
-
-
-def working_memory(*, features: int, rows: int) -> int:
-    """Its copies of the rows, and libsvm's cache of kernel values."""
-    return 2 * 8 * rows * features + min(4 * rows**2, CACHE_MB * 2**20)
 
 
 def fit(

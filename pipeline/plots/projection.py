@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from pipeline.storage.parallel import slices
+from pipeline.system.parallel import slices
 
 
 def across(X: np.ndarray, w: np.ndarray) -> np.ndarray:

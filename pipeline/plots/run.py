@@ -2,40 +2,41 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from pipeline.analysis.confusion import confusion, most_confused, spell_confused
 from pipeline.datasets.dataset import Rows
 from pipeline.features.extraction import as_images
-from pipeline.learners.classes import contest, signal_count
-from pipeline.learners.rules import Probability
+from pipeline.models.model import Model
 from pipeline.plots import boundary, diagnostics, projection, studies
 from pipeline.plots.errors import errors
+from pipeline.plots.selection import selection_plot
 from pipeline.plots.sheet import Picture
 from pipeline.plots.thinning import MOST_DRAWN
+from pipeline.plots.titles import run_title
+from pipeline.results.run_result import RECENT, RunResult
+from pipeline.results.selection import Selection
 from pipeline.storage.folders import Arrays
-from pipeline.storage.parallel import by_blocks, by_slices
-from pipeline.tasks.confusion import confusion, most_confused, spell_confused
-from pipeline.tasks.contract import linear
-from pipeline.tasks.evaluation import RECENT
-from pipeline.tasks.hypothesis import Hypothesis
+from pipeline.system.parallel import by_blocks, by_slices
+from pipeline.training.classes import signal_between, signal_count
+from pipeline.training.predictors import LinearPredictor
+from pipeline.training.rules import Probability
 
 Drawing = Callable[[], Picture]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stored:
-    title: str
-    model: Hypothesis
+class PlottedRun:
+    result: RunResult
+    extra_figures: dict[str, float]
+    selection: Selection | None
+    model: Model
+    model_options: list[str]
     is_binary: bool
     is_untransformed: bool
     probability: Probability | None
-    trace: Arrays
-    seeds: Arrays
-    figures: dict[str, float]
-    answers: Arrays
-    snapshots: Arrays
     features: np.ndarray
     """Of the data set's training rows. The run's own are `rows`, with `labels`."""
     rows: np.ndarray
@@ -44,10 +45,36 @@ class Stored:
     extent: list[list[float]]
     inputs: Callable[[str], Rows]
 
+    @cached_property
+    def title(self) -> str:
+        return run_title(self.result.params, self.model_options)
 
-def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
+    @cached_property
+    def trace(self) -> Arrays:
+        return self.result.trace
+
+    @cached_property
+    def seeds(self) -> Arrays:
+        return self.result.seed_figures or {key: curve[-1:] for key, curve in self.trace.items()}
+
+    @cached_property
+    def answers(self) -> Arrays:
+        return self.result.answers
+
+    @cached_property
+    def snapshots(self) -> Arrays:
+        return self.result.snapshots
+
+    @cached_property
+    def figures(self) -> dict[str, float]:
+        return self.result.record["figures"] | self.extra_figures
+
+
+def drawings(run: PlottedRun, frames: int, gallery: bool) -> dict[str, Drawing]:
     title, classes, answers, seeds = run.title, run.model.classes, run.answers, run.seeds
     pictures: dict[str, Drawing] = {}
+    if run.selection and run.selection.keys:
+        pictures["selection"] = partial(selection_plot, run.selection, title, bool(classes))
     if gallery and len(seeds["E_in"]) > 1:
         pictures["seeds"] = partial(studies.histograms, seeds, title, bool(classes))
     # Every picture of a model is of the first seed's, and gives that model's own errors.
@@ -66,13 +93,13 @@ def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
     )
     scene = _Scene(run)
     first = f"{seed}E_in {e_in:.2%}, E_out {e_out:.2%}"
-    pictures["boundary"] = scene.drawing(run.model.fitted.apply, scene.weights, first)
+    pictures["boundary"] = scene.drawing(run.model.predictor.signals, scene.weights, first)
     if frames and run.snapshots:
         steps, weights = run.snapshots["steps"], run.snapshots["weights"]
         wanted = (np.geomspace(steps[-1] + 1, 1, frames) - 1).round()
         for k in np.unique(np.searchsorted(steps, wanted, "right") - 1):
             detail = f"{seed}Iteration {steps[k]:,}"
-            drawing = scene.drawing(linear(weights[k]).apply, weights[k], detail)
+            drawing = scene.drawing(LinearPredictor(weights[k]).signals, weights[k], detail)
             pictures[f"replay/{steps[k]:08}"] = drawing
 
     if not run.is_binary:
@@ -93,14 +120,14 @@ def drawings(run: Stored, frames: int, gallery: bool) -> dict[str, Drawing]:
     return pictures
 
 
-def _seed_prefix(run: Stored) -> str:
+def _seed_prefix(run: PlottedRun) -> str:
     """Return the words that tell whose model a picture shows, if the run has several seeds."""
     if len(run.seeds["E_in"]) == 1:
         return ""
     return f"Seed {run.seeds['seed'][0]:.0f}. "
 
 
-def _outcome(run: Stored) -> str:
+def _outcome(run: PlottedRun) -> str:
     figures, e_in = run.figures, run.trace["E_in"][-1]
     detail = f"E_in {e_in:.2%}, E_out {run.trace['E_out'][-1]:.2%}"
     if (seeds := len(run.seeds["E_in"])) > 1:
@@ -117,7 +144,7 @@ def _outcome(run: Stored) -> str:
 class _Scene:
     """The training points of the run's two classes, or of the two that it confuses most."""
 
-    def __init__(self, run: Stored) -> None:
+    def __init__(self, run: PlottedRun) -> None:
         self.run, self.model = run, run.model
         worst = (0, 1) if run.is_binary else most_confused(run.answers, len(run.model.classes))[0]
         self.a, self.b = worst[:2]
@@ -133,7 +160,7 @@ class _Scene:
     ) -> Drawing:
         """`W` holds the weights behind the `signals`, if they are linear."""
         run, prepare = self.run, self.model.preparation
-        width = signal_count(len(self.model.classes), self.model.voting)
+        width = signal_count(len(self.model.classes), self.model.predictor.voting)
         signal_of = partial(by_slices, lambda X: self._contest(signals(X)), width=width)
         if self.is_plane:
             view = self._plane()
@@ -182,7 +209,9 @@ class _Scene:
         return partial(boundary.features, view, images, title, "The training rows" + self.share)
 
     def _contest(self, signals: np.ndarray) -> np.ndarray:
-        return contest(signals, len(self.model.classes), self.model.voting, self.a, self.b)
+        return signal_between(
+            signals, len(self.model.classes), self.model.predictor.voting, self.a, self.b
+        )
 
     def _plane(self) -> boundary.View:
         # The whole data set's extent, so that every pair is drawn on the same axes.
@@ -198,7 +227,7 @@ class _Scene:
         return boundary.View(points, self.labels, classes, axes, limits)
 
 
-def _misclassified(run: Stored) -> Drawing:
+def _misclassified(run: PlottedRun) -> Drawing:
     answers, schema = run.answers, run.model.schema
     wrong = np.flatnonzero(answers["answer"] != answers["label"])
     shown = wrong[: diagnostics.MOST_IMAGES]

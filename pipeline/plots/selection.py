@@ -1,5 +1,6 @@
 """The held-out error of each candidate, and the one that was chosen."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from pipeline.plots import sheet
 from pipeline.plots.projection import round_up
 from pipeline.plots.sheet import INK, Picture, Sheet, styled
+from pipeline.results.names import as_text
+from pipeline.results.selection import ABSENT, Selection
 
 Point = tuple[int, float]
 
@@ -31,10 +34,9 @@ def _sheet(axes: tuple[str, str], ticks: tuple[str, ...], top: float, rates: boo
 
 
 @styled
-def selection(
-    key: str, ticks: list[str], series: dict[str, list[Point]], chosen: Point,
-    measure: str, title: str, rates: bool,
-) -> Picture:  # fmt: skip
+def selection_plot(selection: Selection, title: str, rates: bool) -> Picture:
+    key, ticks, series, chosen = _series(selection)
+    measure = selection.metric
     errors = np.array([error for points in series.values() for _, error in points])
     # A hopeless candidate would flatten the rest.
     most = min(np.nanmax(errors), max(10 * chosen[1], 2 * np.nanmedian(errors))) * 1.25
@@ -56,3 +58,39 @@ def selection(
         f"Chosen by {measure}, without the test set: {ticks[chosen[0]]}, at {best}{above}",
     )
     return paper.render()
+
+
+def _series(
+    selection: Selection,
+) -> tuple[str, list[str], dict[str, list[tuple[int, float]]], tuple[int, float]]:
+    """For a plot: the key along x, its values, a line for each of the rest, and the winner."""
+    columns = list(zip(*selection.values, strict=True))
+    shared = [j for j, column in enumerate(columns) if ABSENT not in column]
+    one_model = "model" not in selection.keys or len(shared) == len(columns)
+    along = (
+        [max(shared, key=lambda j: len({*map(as_text, columns[j])}))]
+        if shared and one_model
+        else []
+    )
+
+    def words(row: list[object], at: Sequence[int]) -> str:
+        named = ((_short(selection.keys[j]), row[j]) for j in at if row[j] is not ABSENT)
+        return " ".join(as_text(v) if isinstance(v, str) else f"{k}={as_text(v)}" for k, v in named)
+
+    if along:
+        (j,) = along
+        ticks = [as_text(value) for value in columns[j]]
+        lines = [words(row, [k for k in range(len(row)) if k != j]) for row in selection.values]
+    else:  # the models have unlike options, so each candidate has a place of its own
+        ticks = [words(row, range(len(row))) for row in selection.values]
+        lines = [tick.partition(" ")[0] for tick in ticks]
+    places = {tick: x for x, tick in enumerate(dict.fromkeys(ticks))}
+    points = [(places[tick], error) for tick, error in zip(ticks, selection.errors, strict=True)]
+    series: dict[str, list[tuple[int, float]]] = {}
+    for line, point in zip(lines, points, strict=True):
+        series.setdefault(line, []).append(point)
+    return selection.keys[along[0]] if along else "", [*places], series, points[selection.winner]
+
+
+def _short(key: str) -> str:
+    return key.rpartition(".")[2]

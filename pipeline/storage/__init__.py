@@ -1,1 +1,1 @@
-"""What the machine provides: paths, digests, folders that are whole or not there, and threads."""
+"""Paths, digests and checksummed folders."""

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.errors import PocketlineError, explain
-from pipeline.storage.progress import progress
 from pipeline.storage.workspace import Workspace
+from pipeline.system.bars import progress_bar
 from pipeline.tracking import process
 from pipeline.tracking.address import Address
-from pipeline.tracking.entries import Entry, Progress
+from pipeline.tracking.entries import Entry, LiveStatus
 from pipeline.tracking.views import View
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Client:
     def save_view(self, view: View) -> None:
         self._views.append(self._process.submit(_save_view, view))
 
-    def show(self, running: list[tuple[Entry, Progress]]) -> None:
+    def show(self, running: list[tuple[Entry, LiveStatus]]) -> None:
         """News that the store is too slow for is dropped."""
         if not self._showing or self._showing.done():
             self._showing = self._process.submit(_show, running)
@@ -75,7 +75,7 @@ class Client:
 
     def wait(self, note: Callable[[str], None]) -> Logged:
         waiting: set[Future] = {log for log in self._logs if not log.done()}
-        with progress("Logging", len(waiting)) as advance:
+        with progress_bar("Logging", len(waiting)) as advance:
             while waiting:
                 done, waiting = wait(waiting, PATIENCE, FIRST_COMPLETED)
                 advance(len(done))
@@ -141,7 +141,7 @@ def _save_view(view: View) -> str:
         return logger.store.save_view(view)
 
 
-def _show(running: list[tuple[Entry, Progress]]) -> None:
+def _show(running: list[tuple[Entry, LiveStatus]]) -> None:
     with _logger() as logger:
         for entry, news in running:
             logger.show(entry, news)

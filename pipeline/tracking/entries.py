@@ -15,7 +15,7 @@ class Entry:
     """When the command asked for it, in nanoseconds."""
     place: int
     """Among the command's runs, which gives it its colour."""
-    telling: list[str]
+    distinguishing: list[str]
     """The params that tell it from its namesakes in the command."""
     origin: dict[str, str]
     """Tags that say where its code came from. A finished run keeps those that it has."""
@@ -32,7 +32,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Progress:
+class LiveStatus:
     """How a run stands that is still being computed."""
 
     name: str

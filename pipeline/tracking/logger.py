@@ -13,14 +13,14 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 from PIL import Image
 
-from pipeline.analysis.results import RECORD, numbers_digest
+from pipeline.code.options import Options
 from pipeline.plots.thinning import thin
+from pipeline.results.run_result import RECORD, RunResult
 from pipeline.storage import digests, folders
 from pipeline.storage.folders import EXTRAS, EXTRAS_MANIFEST, MANIFEST
-from pipeline.storage.options import Options
 from pipeline.storage.tables import read_numbers
 from pipeline.tracking import naming
-from pipeline.tracking.entries import Entry, Progress
+from pipeline.tracking.entries import Entry, LiveStatus
 from pipeline.tracking.internals import image_names
 from pipeline.tracking.shortcuts import Curves
 from pipeline.tracking.store import Store
@@ -62,7 +62,7 @@ class Logger:
             if folders.is_whole(Path(temporary)) and not folders.is_whole(folder):
                 folders.write(folder, files)
 
-    def show(self, entry: Entry, progress: Progress) -> None:
+    def show(self, entry: Entry, progress: LiveStatus) -> None:
         """Have a run that is still being computed stand in the store as RUNNING."""
         if (key := (entry.experiment, entry.fingerprint)) not in self._live:
             with self.store.lock(entry.fingerprint[:2]):
@@ -94,7 +94,7 @@ class Logger:
         """Returns whether the store had no finished run of it, or a new one was forced."""
         folder = Path(entry.folder)
         record, extras = (folders.read_json(folder / name) for name in (RECORD, EXTRAS))
-        numbers = numbers_digest(folder)
+        numbers = RunResult.read(folder).numbers_digest
         record["tags"] |= {"numbers_digest": numbers, "extras": json.dumps(extras["wanted"])}
         self.abandon(None, entry)
         with self.store.lock(entry.fingerprint[:2]):
@@ -135,7 +135,7 @@ class Logger:
             others = (run for run in runs if run.data.tags.get("fingerprint") != entry.fingerprint)
             return next((run.data.params for run in others), None)
 
-        label = naming.unique_name(name, params, entry.telling, entry.fingerprint, namesake)
+        label = naming.unique_name(name, params, entry.distinguishing, entry.fingerprint, namesake)
         return {"mlflow.runName": label, "name_digest": digests.of(label)}
 
     def _settled(self, entry: Entry) -> list[Run]:

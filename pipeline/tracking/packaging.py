@@ -15,11 +15,12 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema, TensorSpec
 from mlflow.types.schema import AnyType
 
-from pipeline.analysis.results import RECORD
-from pipeline.config import model as models
+from pipeline.code import versions
+from pipeline.code.options import Options
 from pipeline.datasets import dataset
-from pipeline.storage import folders, versions
-from pipeline.storage.options import Options
+from pipeline.models import model_file
+from pipeline.results.run_result import RECORD
+from pipeline.storage import folders
 from pipeline.storage.package import PACKAGE
 
 _REQUIREMENTS = [
@@ -43,7 +44,7 @@ def log_model(
     run_id = run.info.run_id
     if "logged_model" in run.data.tags:
         return {}
-    about, _ = models.read(folder / models.FILE)
+    about = model_file.read(folder / model_file.FILE).about
     recorded = folders.read_json(folder / RECORD)["tags"]["versions"].split(", ")
     needs = versions.of(_REQUIREMENTS) | dict(item.split(" ", 1) for item in recorded)
     pins = [
@@ -63,11 +64,11 @@ def log_model(
         mlflow.pyfunc.save_model(
             Path(scratch, "model"),
             python_model=str(PACKAGE / "tracking/served.py"),
-            artifacts={"model": str(folder / models.FILE), "project": str(project)},
+            artifacts={"model": str(folder / model_file.FILE), "project": str(project)},
             code_paths=[str(code)],
             signature=_signature(dataset.Schema(**about["schema"])),
             pip_requirements=pins,
-            metadata={"pocketline_format": models.FORMAT},
+            metadata={"pocketline_format": model_file.FORMAT},
         )
         _upload(client, run, str(Path(scratch, "model")), about)
     return {"logged_model": f"runs:/{run_id}/model"}

@@ -3,14 +3,14 @@
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache, partial
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
-from pipeline.analysis.records import Record, current
 from pipeline.errors import PocketlineError, suggest
+from pipeline.results.run_result import RunResult, without_superseded
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking.address import Address
 from pipeline.tracking.store import Store
@@ -19,9 +19,8 @@ from pipeline.tracking.store import Store
 class Reader:
     def __init__(self, store: Store, scratch: Path) -> None:
         self.store, self._scratch = store, scratch
-        self.file = cache(self._download)
 
-    def runs(self, experiment: str | None = None, condition: str = "") -> list[Record]:
+    def runs(self, experiment: str | None = None, condition: str = "") -> list[RunResult]:
         """Pocketline's finished runs, the last asked for first."""
         names = {each.experiment_id: each.name for each in self.store.experiments()}
         chosen = [key for key, name in names.items() if experiment in (None, name)]
@@ -34,23 +33,29 @@ class Reader:
             if info.status == "FINISHED" and "fingerprint" in data.tags and "E_out" in data.metrics:
                 asked = data.tags.get("asked", "")
                 when = int(asked) if asked.isdecimal() else info.start_time * 10**6
-                records.append(
-                    Record(
-                        info.run_id, info.run_name, names[info.experiment_id], data.params,
-                        data.metrics, data.tags, when,
-                        partial(self.file, info.run_id, info.artifact_uri),
-                    )
-                )  # fmt: skip
+                local = self.store.folder_of(info.artifact_uri)
+                record = RunResult(
+                    name=info.run_name,
+                    folder=local or self._scratch / info.run_id,
+                    params=data.params,
+                    metrics=data.metrics,
+                    tags=data.tags,
+                    run_id=info.run_id,
+                    experiment=names[info.experiment_id],
+                    asked=when,
+                    download=None if local else partial(self._download, info.run_id),
+                )
+                records.append(record)
         return sorted(records, key=lambda record: -record.asked)
 
     def current(
         self, experiment: str | None, condition: str, last: bool = False, some: bool = True
-    ) -> list[Record]:
+    ) -> list[RunResult]:
         """Those that no newer code has repeated, whether or not the newer match too.
 
         With `last`, only those that the last command asked for.
         """
-        records = current(self.runs(experiment))
+        records = without_superseded(self.runs(experiment))
         if last and records:
             newest = max(records, key=lambda record: record.asked)
             sweep = newest.tags.get("sweeps", "").rpartition(" ")[2]
@@ -62,7 +67,7 @@ class Reader:
             raise PocketlineError("No finished run matches. Widen --filter or --experiment.")
         return records
 
-    def named(self, run: str) -> list[Record]:
+    def named(self, run: str) -> list[RunResult]:
         """The run with this id, or those with this name."""
         # A name is compared here, never put into a query.
         condition = f"attributes.run_id = '{run}'" if re.fullmatch("[0-9a-f]{32}", run) else ""
@@ -80,15 +85,12 @@ class Reader:
             )
         return found
 
-    def _download(self, run_id: str, artifacts: str, name: str) -> Path | None:
-        """The file itself, if it is on this machine; else a copy that lasts as the reader does."""
-        if local := self.store.folder_of(artifacts):
-            return local / name if (local / name).is_file() else None
-        (folder := self._scratch / run_id).mkdir(exist_ok=True)
-        try:
-            return Path(self.store.client.download_artifacts(run_id, name, str(folder)))
-        except (MlflowException, FileNotFoundError):
-            return None
+    def _download(self, run_id: str, name: str) -> None:
+        """Fetch a run's file into a folder that lasts as long as the reader, if it has one."""
+        folder = self._scratch / run_id
+        folder.mkdir(exist_ok=True)
+        with suppress(MlflowException, FileNotFoundError):
+            self.store.client.download_artifacts(run_id, name, str(folder))
 
 
 @contextmanager

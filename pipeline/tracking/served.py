@@ -6,7 +6,7 @@ import numpy as np
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
-from pipeline.config.model import Model
+from pipeline import Model
 
 
 class Served(PythonModel):

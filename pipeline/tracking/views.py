@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from pipeline.analysis.results import undisputed
+from pipeline.results.names import shared_params
 from pipeline.tracking.entries import Entry
 
 PREFIX = "mlflow.sharedViewState.pocketline-"
@@ -88,7 +88,7 @@ def of(runs: list[tuple[Entry, dict[str, str]]], replay: bool) -> Iterator[View]
         entries, params = zip(
             *(run for run in runs if run[0].experiment == experiment), strict=True
         )
-        alike = undisputed(list(params))
+        alike = shared_params(list(params))
         chosen = [
             key
             for some in params

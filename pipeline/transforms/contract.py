@@ -13,21 +13,28 @@ from types import ModuleType
 
 import numpy as np
 
+from pipeline.code.options import Options, Parameters, as_declared, keywords
 from pipeline.errors import PocketlineError
-from pipeline.storage import fitted
-from pipeline.storage.fitted import Estimator, Fitted
+from pipeline.scikit import archives
+from pipeline.scikit.fitting import Estimator, fit_seeded, unset_seeds
 from pipeline.storage.folders import Arrays
-from pipeline.storage.options import Options, Parameters, as_declared, keywords
-from pipeline.storage.parallel import row_by_row
+from pipeline.system.parallel import row_by_row
+
+
+@dataclass(frozen=True)
+class FittedTransform:
+    apply: Callable[[np.ndarray], np.ndarray]
+    arrays: Callable[[], Arrays]
+    """Returns all that it takes to make it again. Cross-validation never asks."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Transform:
     """A transform with its options set."""
 
-    fit: Callable[[np.ndarray, np.ndarray, int], Fitted]
+    fit: Callable[[np.ndarray, np.ndarray, int], FittedTransform]
     """Takes training rows, their labels and a seed."""
-    restore: Callable[[Arrays], Fitted]
+    restore: Callable[[Arrays], FittedTransform]
     width: Callable[[int], int] = lambda features: features
     """How many columns it makes, as far as can be told beforehand."""
     terms: Callable[[list[str], Arrays], list[str]] = lambda names, arrays: []
@@ -49,9 +56,9 @@ def transform(written: object, options: Options) -> Transform:
     if isinstance(written, type):
         return _of_transformer(written(**options))
     apply = partial(_callable(written), **options)
-    fixed = Fitted(lambda X: as_matrix(apply(X.copy()), len(X), "The transform"), dict)
+    fixed = FittedTransform(lambda X: as_matrix(apply(X.copy()), len(X), "The transform"), dict)
 
-    def fit(X: np.ndarray, labels: np.ndarray, seed: int) -> Fitted:
+    def fit(X: np.ndarray, labels: np.ndarray, seed: int) -> FittedTransform:
         row_by_row(fixed.apply, X, "The transform")
         return fixed
 
@@ -76,8 +83,8 @@ def _callable(written: object) -> Callable[..., object]:
 
 
 def _of_module(module: ModuleType, options: Options) -> Transform:
-    def restore(arrays: Arrays) -> Fitted:
-        return Fitted(lambda X: module.apply(X, arrays), lambda: arrays)
+    def restore(arrays: Arrays) -> FittedTransform:
+        return FittedTransform(lambda X: module.apply(X, arrays), lambda: arrays)
 
     part = Transform(
         fit=lambda X, labels, seed: restore(module.fit(X, seed, **options)),
@@ -91,19 +98,19 @@ def _of_transformer(template: Estimator) -> Transform:
     if not hasattr(template, "transform"):
         raise PocketlineError(f"{type(template).__name__} has no `transform`. Name a transformer.")
 
-    def wrap(estimator: Estimator) -> Fitted:
+    def wrap(estimator: Estimator) -> FittedTransform:
         def arrays() -> Arrays:
-            fitted.load(stored := fitted.dump(estimator), template)  # or fail now, not in `predict`
+            archives.load(
+                stored := archives.dump(estimator), template
+            )  # or fail now, not in `predict`
             return stored
 
-        return Fitted(
+        return FittedTransform(
             lambda X: as_matrix(estimator.transform(X.copy()), len(X), "The transform"), arrays
         )
 
     return Transform(
-        fit=lambda X, labels, seed: wrap(
-            fitted.fit_seeded(template, X.copy(), labels.copy(), seed)
-        ),
-        restore=lambda arrays: wrap(fitted.load(arrays, template)),
-        random=bool(fitted.open_seeds(template)),
+        fit=lambda X, labels, seed: wrap(fit_seeded(template, X.copy(), labels.copy(), seed)),
+        restore=lambda arrays: wrap(archives.load(arrays, template)),
+        random=bool(unset_seeds(template)),
     )

@@ -5,26 +5,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.errors import PocketlineError
-from pipeline.learners.points import with_bias
-from pipeline.storage.fitted import Fitted
 from pipeline.storage.folders import Arrays
-from pipeline.storage.parallel import by_blocks
-from pipeline.transforms.contract import Transform
+from pipeline.system.parallel import by_blocks
+from pipeline.training.points import with_bias
+from pipeline.transforms.contract import FittedTransform, Transform
 
 
 @dataclass(frozen=True)
 class Preparation:
     scaling: Arrays
     """Each feature's `fill` for a gap, and its `mean` and `scale`, as far as they are used."""
-    transform: Fitted
+    transform: FittedTransform
+    depends_on_rows: bool = True
+    """Whether other training rows could have given another, so that each fold must fit its own."""
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, labels: np.ndarray, gaps: bool, standardize: bool,
+        cls, X: np.ndarray, labels: np.ndarray, *, gaps: bool, standardize: bool,
         transform: Transform, seed: int,
     ) -> "Preparation":  # fmt: skip
         """X must hold training rows only."""
         scaling = {}
+        has_gaps = gaps and bool(np.isnan(X.max(initial=0)))
         if gaps:
             known = ~np.isnan(X)
             scaling["fill"] = _within(X, X.sum(axis=0, where=known) / known.sum(axis=0).clip(1))
@@ -34,7 +36,9 @@ class Preparation:
             scaling["mean"] = _within(X, X.mean(axis=0, dtype=float)).astype(X.dtype)
             scaling["scale"] = np.where(varies, X.std(axis=0, dtype=float), 1).astype(X.dtype)
             X = (X - scaling["mean"]) / scaling["scale"]
-        return cls(scaling, transform.fit(X, labels, seed))
+        is_scaled = any(key != "fill" for key in scaling)
+        depends_on_rows = has_gaps or is_scaled or transform.learns
+        return cls(scaling, transform.fit(X, labels, seed), depends_on_rows)
 
     @classmethod
     def restore(cls, arrays: Arrays, transform: Transform) -> "Preparation":

@@ -13,7 +13,7 @@ from pipeline.datasets.dataset import Mark
 from pipeline.datasets.table import numbers
 from pipeline.datasets.table.words import GAPS, lookup, shortest, tidy, vocabulary
 from pipeline.errors import PocketlineError, brief
-from pipeline.storage.parallel import cached_property
+from pipeline.system.parallel import cached_property
 
 UNSEEN, GAP = -1, -2
 _NO_NUMBER = pa.array([*GAPS, "-", "--", "–", "—", ".", "unknown", "missing"])

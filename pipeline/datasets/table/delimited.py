@@ -16,7 +16,7 @@ from pipeline.datasets.table import layout, numbers
 from pipeline.datasets.table.columns import Column, Table
 from pipeline.datasets.table.words import fold, tidy
 from pipeline.errors import PocketlineError
-from pipeline.storage.parallel import parallel_map
+from pipeline.system.parallel import parallel_map
 
 MAX_COLUMNS = 100_000
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt\w*|average|mittelwert):?\s*$"

@@ -7,8 +7,8 @@ from pipeline.datasets.table.columns import GAP, UNSEEN, Column, Table
 from pipeline.datasets.table.roles import INDEX
 from pipeline.datasets.table.words import LABEL_NAMES, fold, fold_name, lookup
 from pipeline.errors import PocketlineError, brief
-from pipeline.storage.memory import require
-from pipeline.storage.parallel import parallel_map
+from pipeline.system.memory import require
+from pipeline.system.parallel import parallel_map
 
 
 def categories_of(inputs: list[Column], rows: np.ndarray, notes: list[str]) -> dict[str, list[str]]:

@@ -21,7 +21,7 @@ from pipeline.datasets.table import delimited
 from pipeline.datasets.table.columns import Column, Table
 from pipeline.datasets.table.delimited import MAX_COLUMNS, Expected
 from pipeline.errors import PocketlineError
-from pipeline.storage.memory import require
+from pipeline.system.memory import require
 
 MAX_BYTES = 2**30
 _ENCODINGS = ["utf-8", "windows-1252"]

@@ -1,0 +1,1 @@
+"""A trained model that labels new inputs, and the file that it is stored in."""

@@ -1,0 +1,1 @@
+"""A finished run as everything else reads it: `RunResult`, and the names that a run goes by."""

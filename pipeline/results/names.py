@@ -1,0 +1,70 @@
+"""The names that a run goes by, and how its settings are written as text."""
+
+from collections.abc import Mapping, Sequence
+
+Params = dict[str, str]
+"""A run's settings as MLflow has them."""
+
+LOGGED_ONLY_IF_SET = ("deskew", "augment", "pair", "epochs")
+"""Any other setting that is None is logged as `none`."""
+
+
+def run_name(settings: Mapping[str, object]) -> str:
+    """Return a run's short name, such as `4v9 pocket` or `ovo svm`, from its settings or params."""
+    task = settings.get("task", "pairs")
+    subject = (settings.get("pair") or settings.get("data")) if task == "pairs" else task
+    return f"{subject} {settings.get('model')}"
+
+
+def as_text(value: object) -> str:
+    """Return a setting's value as one would write it, such as `true`, `0.5` or `[1,2]`."""
+    if isinstance(value, list):
+        return f"[{','.join(as_text(item) for item in value)}]"
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return str(value)
+
+
+def as_params(settings: Mapping[str, object]) -> Params:
+    """Return MLflow's params for these settings.
+
+    A model's options stand under their bare names, so that runs can be grouped across models.
+    """
+    params = {}
+    for key, value in settings.items():
+        is_replaced_by_epochs = key == "iterations" and settings["epochs"]
+        if value is None and (key in LOGGED_ONLY_IF_SET or is_replaced_by_epochs):
+            continue
+        bare_key = key.removeprefix(f"model.{settings['model']}.")
+        params[key if bare_key in settings else bare_key] = (
+            "none" if value is None else as_text(value)
+        )
+    return params
+
+
+def shared_params(all_params: Sequence[Params]) -> Params:
+    """Return the params that have one value wherever they apply, and so tell no runs apart."""
+    values: dict[str, set[str]] = {}
+    for params in all_params:
+        for key, value in params.items():
+            values.setdefault(key, set()).add(value)
+    if "epochs" in values and "iterations" in values:  # each of these stands in for the other
+        del values["epochs"]
+        del values["iterations"]
+    return {key: min(seen) for key, seen in values.items() if len(seen) == 1}
+
+
+def distinguishing_keys(names: Sequence[str], all_params: Sequence[Params]) -> list[list[str]]:
+    """Return for each run the params that tell it from the other runs of the same name."""
+    by_name: dict[str, list[Params]] = {}
+    for name, params in zip(names, all_params, strict=True):
+        by_name.setdefault(name, []).append(params)
+    shared = {name: shared_params(group) for name, group in by_name.items()}
+    return [
+        [key for key in params if key not in shared[name]]
+        for name, params in zip(names, all_params, strict=True)
+    ]

@@ -1,0 +1,106 @@
+"""The train stage: fit each seed of each spec. It never opens the test set.
+
+When a command stops after this stage, as under DVC, the trajectories are saved for `evaluate`.
+Otherwise `evaluate` calls `train` itself, one seed at a time, and nothing is saved in between.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.config.spec import RunSpec
+from pipeline.stages.inputs import Inputs
+from pipeline.stages.live import Watch
+from pipeline.stages.planning.fingerprints import fingerprint
+from pipeline.stages.sample import Sample
+from pipeline.stages.sharing import Outcomes, Training, attempt, for_each_seed, trainings_by_rows
+from pipeline.storage import digests, folders
+from pipeline.storage.folders import SERVES, Arrays
+
+MOST_WAITING_BYTES = 2**26
+"""So much of one training's seeds may wait in memory, to be saved in one file."""
+_FILE = "trained.npz"
+
+
+def train(training: Training, sample: Sample) -> Arrays:
+    """Train one seed, and return its trajectory as arrays.
+
+    `evaluate` always starts from these, so a run is the same whether or not they were saved.
+    """
+    trajectory = training.learner.train(sample.training_set, training.budgets)
+    return trajectory.as_arrays()
+
+
+def train_and_save(
+    run_folders: Mapping[RunSpec, Path], inputs: Inputs, watch: Watch
+) -> Outcomes[None]:
+    """Train the specs, and save their trajectories with the names of the runs that they are for."""
+
+    waiting: dict[Training, list[Arrays]] = {}
+
+    def train_seed(training: Training, sample: Sample) -> list[Training]:
+        with watch.working_on(training.specs):
+            arrays = train(training, sample) | {"seed": np.array(sample.seed)}
+        size = sum(array.nbytes for array in arrays.values())
+        waiting.setdefault(training, [])
+        if size * len(training.seeds) < MOST_WAITING_BYTES:
+            waiting[training].append(arrays)
+        else:
+            folder = _folder(training, inputs) / str(sample.seed)
+            folders.write(folder, {_FILE: folders.pack([arrays])})
+        return [training] * len(training.specs)
+
+    def work(sample: Sample, trainings: list[Training]) -> list[list[Training] | Exception]:
+        return [attempt(train_seed, training, sample) for training in trainings]
+
+    outcomes: Outcomes[None] = {}
+    for trainings in trainings_by_rows(list(run_folders), inputs):
+        succeeded: set[Training] = set()
+        for spec, outcome in for_each_seed(trainings, work, inputs).items():
+            if isinstance(outcome, Exception):
+                outcomes[spec] = outcome
+            else:
+                outcomes[spec] = None
+                succeeded.update(outcome)
+        for training in succeeded:
+            _save(training, waiting[training], [run_folders[s] for s in training.specs], inputs)
+        waiting.clear()
+    return outcomes
+
+
+def _save(training: Training, seeds: list[Arrays], run_folders: list[Path], inputs: Inputs) -> None:
+    """Write the seeds in one file. `pocketline clean` keeps it until these runs are evaluated."""
+    in_order = sorted(seeds, key=lambda arrays: int(arrays["seed"]))
+    files: folders.Files = {
+        _FILE: folders.pack(in_order) if in_order else {},
+        SERVES: folders.as_json([folder.name for folder in run_folders]),
+    }
+    folders.write(_folder(training, inputs), files)
+
+
+class SavedTraining:
+    """What `train_and_save` left on disk for one training, if anything."""
+
+    def __init__(self, training: Training, inputs: Inputs) -> None:
+        self._folder = _folder(training, inputs)
+        self._exists = self._folder.exists()
+        self._in_one_file = _read(self._folder) if self._exists else {}
+
+    def of_seed(self, seed: int) -> Arrays | None:
+        """Return a seed's trajectory as arrays, or None if it was not saved."""
+        if not self._exists:
+            return None
+        return self._in_one_file.get(seed) or _read(self._folder / str(seed)).get(seed)
+
+
+def _read(folder: Path) -> dict[int, Arrays]:
+    if not folders.is_whole(folder):
+        return {}
+    seeds = folders.unpack(folders.read_arrays(folder / _FILE))
+    return {int(arrays.pop("seed")): arrays for arrays in seeds}
+
+
+def _folder(training: Training, inputs: Inputs) -> Path:
+    digest = digests.of([fingerprint(spec, inputs) for spec in training.specs])
+    return inputs.context.workspace.trained(digest[:16])

@@ -1,0 +1,1 @@
+"""What the machine provides: threads, memory, and a way to report progress."""
