@@ -37,6 +37,8 @@ NONE_IF_UNUSED = "None where it has no effect"
 Count = Annotated[int, Interval(ge=0, le=MAX_ITERATIONS)]
 ALL_CLASSES: Literal["all"] = "all"
 """The `pair` of a run over all the classes."""
+_LISTED_BEFORE = {"pair": ("repeats", "folds"), "train_size": ("seed",)}
+"""Where a run's name departs from the order of the fields. Users' stored runs are named so."""
 
 
 class Section:
@@ -54,6 +56,9 @@ class Section:
     @cached_property
     def settings(self) -> dict[str, object]:
         """Its plain values, by the keys that one types, such as `model.pla.margin`."""
+        return self._settings_of_fields()
+
+    def _settings_of_fields(self) -> dict[str, object]:
         settings: dict[str, object] = {}
         for name in _annotations(type(self)):
             settings |= _as_settings(name, getattr(self, name))
@@ -162,6 +167,17 @@ class RunSpec(Section):
         """
         names = fields_through(through) if through else _annotations(RunSpec)
         return tuple(self._digests[name] for name in names if name != without)
+
+    @cached_property
+    def settings(self) -> dict[str, object]:
+        """Its plain values, in the order in which the names and labels of runs list them."""
+        settings = self._settings_of_fields()
+        ordered = {}
+        for key, value in settings.items():
+            for earlier in _LISTED_BEFORE.get(key, ()):
+                ordered[earlier] = settings[earlier]
+            ordered[key] = value
+        return ordered
 
     @property
     def learner(self) -> Learner:

@@ -52,9 +52,9 @@ def compute(
     # Train, if that is the last stage.
     if inputs.context.until == "train":
         run_folders = {spec: workspace.run(run.folder_name) for spec, run in run_of.items()}
-        trained = train_and_save(run_folders, inputs, watch)
+        failures = train_and_save(run_folders, inputs, watch)
         _require_all_code_counted(runs)
-        return outcomes | {run: trained[spec] for spec, run in run_of.items()}
+        return outcomes | {run: failures.get(spec) for spec, run in run_of.items()}
 
     # Or train and evaluate, and write the folders.
     evaluations = evaluate(list(run_of), inputs, watch, retrain=any(run.force for run in runs))

@@ -10,7 +10,14 @@ from pipeline.stages.inputs import Inputs
 from pipeline.stages.live import Watch
 from pipeline.stages.outputs.figures import Evaluation, FirstSeed, SeedResult, summarise
 from pipeline.stages.sample import Sample
-from pipeline.stages.sharing import Outcomes, Training, attempt, for_each_seed, trainings_by_rows
+from pipeline.stages.sharing import (
+    Outcomes,
+    Training,
+    attempt,
+    for_each_seed,
+    one_by_one,
+    trainings_by_rows,
+)
 from pipeline.stages.train import SavedTraining, train
 from pipeline.storage.folders import Arrays
 from pipeline.training.curves import Curve
@@ -45,12 +52,9 @@ def evaluate(
                 for spec, budget in zip(training.specs, training.budgets, strict=True)
             ]
 
-    def work(sample: Sample, trainings: list[Training]) -> list[list[SeedResult] | Exception]:
-        return [attempt(evaluate_seed, training, sample) for training in trainings]
-
     evaluations: Outcomes[Evaluation] = {}
     for trainings in trainings_by_rows(specs, inputs):
-        for spec, of_seeds in for_each_seed(trainings, work, inputs).items():
+        for spec, of_seeds in for_each_seed(trainings, one_by_one(evaluate_seed), inputs).items():
             if isinstance(of_seeds, Exception):
                 evaluations[spec] = of_seeds
             else:

@@ -47,6 +47,11 @@ def attempt(work: Callable[..., T], *arguments: object) -> T | Exception:
         return error
 
 
+def one_by_one(work: Callable[[Training, Sample], list[T]]) -> SeedWork[T]:
+    """Return the work that does each training of a seed in turn, whether or not others fail."""
+    return lambda sample, trainings: [attempt(work, training, sample) for training in trainings]
+
+
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     """Return the items in groups with equal keys, in the order in which they first appear."""
     groups: dict[Hashable, list[T]] = {}

@@ -4,6 +4,7 @@ When a command stops after this stage, as under DVC, the trajectories are saved 
 Otherwise `evaluate` calls `train` itself, one seed at a time, and nothing is saved in between.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pipeline.stages.inputs import Inputs
 from pipeline.stages.live import Watch
 from pipeline.stages.planning.fingerprints import fingerprint
 from pipeline.stages.sample import Sample
-from pipeline.stages.sharing import Outcomes, Training, attempt, for_each_seed, trainings_by_rows
+from pipeline.stages.sharing import Training, for_each_seed, one_by_one, trainings_by_rows
 from pipeline.storage import digests, folders
 from pipeline.storage.folders import SERVES, Arrays
 
@@ -34,44 +35,40 @@ def train(training: Training, sample: Sample) -> Arrays:
 
 def train_and_save(
     run_folders: Mapping[RunSpec, Path], inputs: Inputs, watch: Watch
-) -> Outcomes[None]:
-    """Train the specs, and save their trajectories with the names of the runs that they are for."""
+) -> dict[RunSpec, Exception]:
+    """Train the specs, and save their trajectories with the names of the runs that they are for.
 
-    waiting: dict[Training, list[Arrays]] = {}
+    Return the failures.
+    """
 
-    def train_seed(training: Training, sample: Sample) -> list[Training]:
+    trained: dict[Training, list[Arrays]] = defaultdict(list)
+
+    def train_seed(training: Training, sample: Sample) -> list[None]:
         with watch.working_on(training.specs):
             arrays = train(training, sample) | {"seed": np.array(sample.seed)}
         size = sum(array.nbytes for array in arrays.values())
-        waiting.setdefault(training, [])
-        if size * len(training.seeds) < MOST_WAITING_BYTES:
-            waiting[training].append(arrays)
-        else:
+        if size * len(training.seeds) >= MOST_WAITING_BYTES:
             folder = _folder(training, inputs) / str(sample.seed)
             folders.write(folder, {_FILE: folders.pack([arrays])})
-        return [training] * len(training.specs)
+            arrays = {}
+        trained[training].append(arrays)
+        return [None] * len(training.specs)
 
-    def work(sample: Sample, trainings: list[Training]) -> list[list[Training] | Exception]:
-        return [attempt(train_seed, training, sample) for training in trainings]
-
-    outcomes: Outcomes[None] = {}
+    failures = {}
     for trainings in trainings_by_rows(list(run_folders), inputs):
-        succeeded: set[Training] = set()
-        for spec, outcome in for_each_seed(trainings, work, inputs).items():
+        for spec, outcome in for_each_seed(trainings, one_by_one(train_seed), inputs).items():
             if isinstance(outcome, Exception):
-                outcomes[spec] = outcome
-            else:
-                outcomes[spec] = None
-                succeeded.update(outcome)
-        for training in succeeded:
-            _save(training, waiting[training], [run_folders[s] for s in training.specs], inputs)
-        waiting.clear()
-    return outcomes
+                failures[spec] = outcome
+        for training, seeds in trained.items():
+            if len(seeds) == len(training.seeds):
+                _save(training, seeds, [run_folders[spec] for spec in training.specs], inputs)
+        trained.clear()
+    return failures
 
 
 def _save(training: Training, seeds: list[Arrays], run_folders: list[Path], inputs: Inputs) -> None:
-    """Write the seeds in one file. `pocketline clean` keeps it until these runs are evaluated."""
-    in_order = sorted(seeds, key=lambda arrays: int(arrays["seed"]))
+    """Write the seeds that have waited in one file. `clean` keeps it until its runs are done."""
+    in_order = sorted(filter(None, seeds), key=lambda arrays: int(arrays["seed"]))
     files: folders.Files = {
         _FILE: folders.pack(in_order) if in_order else {},
         SERVES: folders.as_json([folder.name for folder in run_folders]),

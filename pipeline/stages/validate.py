@@ -8,7 +8,7 @@ from pipeline.config.spec import RunSpec
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.live import Watch
 from pipeline.stages.sample import ChosenRows, Sample, Sampler
-from pipeline.stages.sharing import Outcomes, Training, attempt, for_each_seed, trainings_by_rows
+from pipeline.stages.sharing import Outcomes, Training, for_each_seed, one_by_one, trainings_by_rows
 from pipeline.system.progress import reporting
 from pipeline.training.folds import Folds, assign_folds
 from pipeline.training.learner import TrainingSet
@@ -20,7 +20,7 @@ def held_out_errors(specs: list[RunSpec], inputs: Inputs, watch: Watch) -> Outco
     errors: Outcomes[float] = {}
     for trainings in trainings_by_rows(specs, inputs):
         folds = trainings[0].specs[0].folds
-        work = partial(_cross_validate, folds) if folds else _validate
+        work = partial(_cross_validate, folds) if folds else one_by_one(_validate)
         with watch.working_on([spec for training in trainings for spec in training.specs]):
             outcomes = for_each_seed(trainings, work, inputs)
         for spec, of_seeds in outcomes.items():
@@ -28,14 +28,10 @@ def held_out_errors(specs: list[RunSpec], inputs: Inputs, watch: Watch) -> Outco
     return errors
 
 
-def _validate(sample: Sample, trainings: list[Training]) -> list[list[float] | Exception]:
-    """Return each training's error on the validation rows, at each of its budgets."""
+def _validate(training: Training, sample: Sample) -> list[float]:
+    """Return a training's error on the validation rows, at each of its budgets."""
     held_out = sample.held_out("validation")
-
-    def errors(training: Training) -> list[float]:
-        return (_summed_losses(training, sample.training_set, held_out) / len(held_out)).tolist()
-
-    return [attempt(errors, training) for training in trainings]
+    return (_summed_losses(training, sample.training_set, held_out) / len(held_out)).tolist()
 
 
 def _cross_validate(
