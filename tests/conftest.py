@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off before any test imports it)
 from pipeline.datasets import usps as usps_data
+from pipeline.training.learner import Learner
 from tests.project import Project, need
 from tests.releases import checkout
 
@@ -63,6 +64,21 @@ def in_tmp_path(tmp_path, monkeypatch):
 def project(tmp_path, empty_store, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, store=empty_store)
+
+
+@pytest.fixture
+def forbid_training(monkeypatch):
+    """A function after whose call every learner fails if it is asked to train."""
+
+    def refuse(*arguments):
+        raise AssertionError("A learner was trained.")
+
+    def forbid(kind=Learner):
+        monkeypatch.setattr(kind, "train", refuse)
+        for subclass in kind.__subclasses__():
+            forbid(subclass)
+
+    return forbid
 
 
 def pytest_collection_modifyitems(items):

@@ -15,7 +15,7 @@ from pipeline import Pocket, PocketlineError, run
 from pipeline.datasets import digits
 from pipeline.learners import logistic, regression
 from pipeline.learners.problem import Problem
-from pipeline.training.folds import assign
+from pipeline.training.folds import assign_folds
 from pipeline.training.points import Points, with_bias
 from tests.project import SMALL
 
@@ -54,7 +54,9 @@ def test_e_cv_equals_scikit_learns_on_the_same_folds(table, folds):
         "iterations=200",
     ]
     results = run(*TABLE, *models, f"folds={folds}", "seed=3", until="evaluate")
-    split = LeaveOneOut() if folds == "loo" else PredefinedSplit(assign(1 - y, True, folds, 3))
+    split = (
+        LeaveOneOut() if folds == "loo" else PredefinedSplit(assign_folds(1 - y, True, folds, 3))
+    )
     theirs = {
         "regression": [PolynomialFeatures(1), RidgeClassifier(20, fit_intercept=False)],
         "logistic": [LogisticRegression(tol=1e-10)],
@@ -126,9 +128,9 @@ def test_only_a_declared_formula_is_used_and_its_failure_is_its_own(project, par
 
 def test_folds_are_stratified_and_follow_the_seed():
     labels = np.repeat([0, 1, 2], [50, 23, 7])
-    folds = assign(labels, True, 5, 0)
+    folds = assign_folds(labels, True, 5, 0)
     assert all(np.ptp(np.bincount(folds[labels == c], minlength=5)) <= 1 for c in range(3))
-    assert np.ptp(np.bincount(folds)) <= 1 and (folds != assign(labels, True, 5, 1)).any()
+    assert np.ptp(np.bincount(folds)) <= 1 and (folds != assign_folds(labels, True, 5, 1)).any()
 
 
 def test_e_cv_of_all_classes_and_of_a_real_target_equal_a_plain_loop(table):
@@ -144,7 +146,7 @@ def test_e_cv_of_all_classes_and_of_a_real_target_equal_a_plain_loop(table):
     )
     steps = make_pipeline(PolynomialFeatures(1), RidgeClassifier(1, fit_intercept=False))
     answers = cross_val_predict(
-        steps, train.X / 8 - 1, train.y, cv=PredefinedSplit(assign(train.y, True, 3, 0))
+        steps, train.X / 8 - 1, train.y, cv=PredefinedSplit(assign_folds(train.y, True, 3, 0))
     )
     assert result.metrics["E_cv"] == (answers != train.y).mean()
 
@@ -277,7 +279,7 @@ def test_no_fold_learns_from_another_folds_weights():
     header = ",".join([*(f"x{j}" for j in range(60)), "label"])
     np.savetxt("rows.csv", np.column_stack([X, labels]), delimiter=",", header=header, comments="")
     y = 1 - 2 * labels
-    fold_of = assign(labels, True, 10, 0)
+    fold_of = assign_folds(labels, True, 10, 0)
     wrong = 0
     for fold in range(10):
         held = fold_of == fold

@@ -120,7 +120,7 @@ except pipeline.PocketlineError as error:
     assert "errors.png" in changed and not changed & {"model.npz", "trace.csv", "result.json"}
 
 
-def test_more_pictures_come_from_what_was_stored(project, monkeypatch):
+def test_more_pictures_come_from_what_was_stored(project, forbid_training):
     settings = [
         "data=digits",
         "pair=4v9",
@@ -130,8 +130,7 @@ def test_more_pictures_come_from_what_was_stored(project, monkeypatch):
     ]
     results = run(*settings)
     pictures = [(r.folder / "boundary.png").read_bytes() for r in results]
-    for task in ("binary.Binary", "direct.Direct"):
-        monkeypatch.setattr(f"pipeline.tasks.{task}.train", None)
+    forbid_training()
     more = ["plots.gallery=true", "plots.replay=3", "separability=true", "plots.formats=[pdf,svg]"]
     pla, svm = run(*settings, *more)
     assert pictures == [(r.folder / "boundary.png").read_bytes() for r in (pla, svm)]
@@ -145,11 +144,10 @@ def test_more_pictures_come_from_what_was_stored(project, monkeypatch):
     }
 
 
-def test_the_evaluate_stage_reads_back_what_the_train_stage_saved(project, monkeypatch):
+def test_the_evaluate_stage_reads_back_what_the_train_stage_saved(project, forbid_training):
     settings = [*SMALL, "model=[pocket,svm]", "folds=3", "select=[model]"]
     run(*settings, until="train")
-    for name in ("binary.Binary.train", "binary.Binary.solve", "direct.Direct.solve"):
-        monkeypatch.setattr(f"pipeline.tasks.{name}", None)
+    forbid_training()
     assert "E_cv" in run(*settings, until="evaluate")[0].metrics
 
 

@@ -9,7 +9,6 @@ from itertools import combinations
 import numpy as np
 import psutil
 import pytest
-from pipeline.tasks.binary import Binary
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from pipeline import run
@@ -20,7 +19,7 @@ from pipeline.storage.tables import read_numbers
 from pipeline.system import memory
 from pipeline.training import span
 from pipeline.training.classes import UNDECIDED, decide, signal_between
-from pipeline.training.curves import LONG, Curve
+from pipeline.training.curves import SHORTEST_PACKED, Curve
 from pipeline.training.points import Points, with_bias
 from tests.project import kill_tree
 
@@ -184,28 +183,30 @@ def test_votes_are_counted_as_a_plain_loop_counts_them():
 @pytest.mark.parametrize(
     ("values", "most_bytes"),
     [
-        (np.arange(LONG) * 7 % 301 / 300, 2 * LONG),
-        (np.repeat([0.5, np.nan, 0.1, 1 / 3], LONG // 4), 32),
-        (np.sqrt(np.arange(LONG)), 8 * LONG),
+        (np.arange(SHORTEST_PACKED) * 7 % 301 / 300, 2 * SHORTEST_PACKED),
+        (np.repeat([0.5, np.nan, 0.1, 1 / 3], SHORTEST_PACKED // 4), 32),
+        (np.sqrt(np.arange(SHORTEST_PACKED)), 8 * SHORTEST_PACKED),
     ],
 )
 def test_a_curve_is_packed_without_loss(values, most_bytes):
     curve = Curve.of(values, 300)
     assert curve.values.nbytes <= most_bytes and curve.last == values[-1]
-    for start, stop in [(0, None), (1000, 1030), (LONG - 5, LONG + 5)]:
+    for start, stop in [(0, None), (1000, 1030), (SHORTEST_PACKED - 5, SHORTEST_PACKED + 5)]:
         assert np.array_equal(curve.between(start, stop), values[start:stop], equal_nan=True)
 
 
-def test_long_walks_give_the_same_bands_alone_and_through_the_train_stage(project, monkeypatch):
+def test_long_walks_give_the_same_bands_alone_and_through_the_train_stage(
+    project, monkeypatch, forbid_training
+):
     settings = ["data=digits", "pair=4v9", "train_size=40", "iterations=5000", "model=pla"]
     settings += ["plots.gallery=false"]
     alone = run(*settings, "seed=[0,1,2]", until="evaluate")
     curves = [read_numbers(result.folder / "trace.csv")["E_out"] for result in alone]
 
-    monkeypatch.setattr("pipeline.stages.train.MOST_WAITING", 0)
+    monkeypatch.setattr("pipeline.stages.train.MOST_WAITING_BYTES", 0)
     run(*settings, "repeats=3", until="train")
     assert len(list(project.root.glob("outputs/trained/*/*/trained.npz"))) == 3
-    monkeypatch.delattr(Binary, "train")
+    forbid_training()
     (together,) = run(*settings, "repeats=3", until="evaluate")
     trace = read_numbers(together.folder / "trace.csv")
     assert np.array_equal(trace["E_out"], np.median(curves, axis=0))

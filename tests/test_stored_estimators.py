@@ -22,7 +22,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from pipeline import Model, PocketlineError, run
 from pipeline.commands.main import dispatch
-from pipeline.scikit import archives as fitted
+from pipeline.scikit import archives
+from pipeline.scikit.fitting import fit_seeded
 from pipeline.scikit.trust import trusted_names
 from pipeline.storage import folders
 
@@ -108,9 +109,9 @@ def test_a_model_that_names_a_class_which_writes_files_is_refused(study):
 
 
 def test_an_estimator_of_another_type_than_the_declared_one_is_refused():
-    stored = fitted.dump(GaussianNB().fit(X, Y))
+    stored = archives.dump(GaussianNB().fit(X, Y))
     with pytest.raises(PocketlineError, match=r"holds a .*GaussianNB, and conf/ declares"):
-        fitted.load(stored, LogisticRegression())
+        archives.load(stored, LogisticRegression())
 
 
 ORDINARY = [
@@ -134,8 +135,8 @@ ORDINARY = [
 
 @pytest.mark.parametrize("template", ORDINARY, ids=lambda template: type(template).__name__)
 def test_an_ordinary_estimator_loads_and_answers_as_before(template):
-    estimator = fitted.fit_seeded(template, X, Y, 0)
-    loaded = fitted.load(fitted.dump(estimator), template)
+    estimator = fit_seeded(template, X, Y, 0)
+    loaded = archives.load(archives.dump(estimator), template)
     assert (loaded.predict(X) == estimator.predict(X)).all()
 
 
@@ -161,10 +162,10 @@ def test_another_librarys_parts_are_trusted_only_beside_its_own_estimator():
 
 
 def test_the_remedy_for_an_undeclared_type_opens_the_same_model():
-    stored = fitted.dump(WithHelper().fit(X, Y))
+    stored = archives.dump(WithHelper().fit(X, Y))
     with pytest.raises(PocketlineError, match=r"trusted_types = \['.*\.Helper'\]"):
-        fitted.load(stored, WithHelper())
-    assert isinstance(fitted.load(stored, WithTrustedHelper()).helper_, Helper)
+        archives.load(stored, WithHelper())
+    assert isinstance(archives.load(stored, WithTrustedHelper()).helper_, Helper)
 
 
 @pytest.mark.parametrize(
@@ -183,10 +184,10 @@ def test_the_remedy_for_an_undeclared_type_opens_the_same_model():
     ids=["child", "loop", "feature", "boosted child", "row"],
 )
 def test_a_tree_with_an_index_out_of_range_is_refused(template, indices, wrong):
-    estimator = fitted.fit_seeded(template, X, Y, 0)
+    estimator = fit_seeded(template, X, Y, 0)
     indices(estimator)[0] = wrong
     with pytest.raises(PocketlineError, match="a tree in it points outside"):
-        fitted.load(fitted.dump(estimator), template)
+        archives.load(archives.dump(estimator), template)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
