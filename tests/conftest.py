@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off before any test imports it)
 from pipeline.datasets import usps as usps_data
-from pipeline.training.learner import Learner
+from tests.learners import write_centroids
 from tests.project import Project, need
 from tests.releases import checkout
 
@@ -66,53 +67,26 @@ def project(tmp_path, empty_store, monkeypatch):
     return Project(tmp_path, store=empty_store)
 
 
-@pytest.fixture
-def forbid_training(monkeypatch):
-    """A function after whose call every learner fails if it is asked to train."""
+@pytest.fixture(scope="session")
+def shared_project(tmp_path_factory, empty_store):
+    """`with shared_project() as project:` works in a new project, for a module-scoped fixture."""
 
-    def refuse(*arguments):
-        raise AssertionError("A learner was trained.")
+    @contextmanager
+    def enter():
+        project = Project(tmp_path_factory.mktemp("shared"), store=empty_store)
+        with chdir(project.root):
+            yield project
 
-    def forbid(kind=Learner):
-        monkeypatch.setattr(kind, "train", refuse)
-        for subclass in kind.__subclasses__():
-            forbid(subclass)
-
-    return forbid
-
-
-def pytest_collection_modifyitems(items):
-    """The longest test starts first, or one core would wait for it at the end."""
-    items.sort(key=lambda item: item.name != "test_sigkill_at_twenty_seeded_moments[dvc]")
-
-
-MODULE = '''
-"""Two learners."""
-import numpy as np
-from helper import scale
-from pipeline.learners.history import Steps
-
-TABLE = {"shift": 0.0}
-TABLE["shift"] = 0.0
-UNUSED = TABLE.setdefault("unused", 1)
-
-def centroid(problem):
-    X, y = problem.points.X, problem.points.y
-    w = scale() * (X[y > 0].mean(axis=0) - X[y < 0].mean(axis=0))
-    w[0] = TABLE["shift"] - w @ X.mean(axis=0)
-    return Steps.solved(w)
-
-def constant(problem):
-    return Steps.solved(np.full(problem.points.width, 7.0))
-'''
-HELPER = "SIGN = 1\ndef scale():\n    return SIGN\ndef other():\n    return 2\n"
+    return enter
 
 
 @pytest.fixture
 def centroids(project):
     """A project with two learners of its own."""
-    project.write("mine.py", MODULE)
-    project.write("helper.py", HELPER)
-    for name in ("centroid", "constant"):
-        project.write(f"conf/model/{name}.yaml", f"{name}:\n  _target_: mine.{name}\n")
+    write_centroids(project)
     return project
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, or one core would wait for it at the end."""
+    items.sort(key=lambda item: item.name != "test_sigkill_at_twenty_seeded_moments[dvc]")

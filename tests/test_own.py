@@ -2,6 +2,8 @@
 
 import json
 import sys
+from contextlib import chdir
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -51,8 +53,7 @@ def f1(y, signal):
     "conf/transform/pca.yaml": "name: pca\n_target_: sklearn.decomposition.PCA\nn_components: 5\n",
     "conf/data/saved.yaml": "name: saved\n_target_: ours.saved\nfile: rows.txt\n",
     "conf/model/knn.yaml": "knn:\n  _target_: sklearn.neighbors.KNeighborsClassifier\n"
-    "  n_neighbors: 2\n"
-    "",
+    "  n_neighbors: 2\n",
     "conf/model/near.yaml": "near:\n  _target_: sklearn.neighbors.KNeighborsRegressor\n",
     "conf/model/forest.yaml": "forest:\n  _target_: sklearn.ensemble.RandomForestClassifier\n"
     "  n_estimators: 4\n",
@@ -63,60 +64,114 @@ def f1(y, signal):
 }
 
 
-@pytest.fixture
-def study(project):
+def write_study(project):
     for name, text in FILES.items():
         project.write(name, text)
+
+
+@pytest.fixture
+def study(project):
+    write_study(project)
     return project
 
 
-@pytest.mark.full
-def test_own_parts_work_through_a_preset_predict_and_a_logged_model(study, tmp_path_factory):
-    assert "relax" in (usage := study.pocketline("--help")) and "mine" in usage
-    (result,) = run(*SMALL, "experiment=mine", "+metrics.f1=ours.f1", "tracking.log_model=true")
+@pytest.fixture(scope="module")
+def own_run(shared_project):
+    """A logged run of the user's preset, rule, features, transform and metric."""
+    settings = ["experiment=mine", "+metrics.f1=ours.f1", "tracking.log_model=true"]
     test = pair_rows("test")
-    answers = Model.load(result.folder / "model.npz").predict(test.X)
-    assert (answers != test.y.astype(str)).mean() == result.metrics["E_out"]
-    assert result.metrics["f1_out"] == pytest.approx(f1_score(test.y == 4, answers == "4"))
-    assert result.metrics["updates"] == 30 and result.params["rate"] == "1.5"
-    (logged,) = study.runs()
-    assert logged.data.tags["uncommitted"].split()[0] == "ours.py"
+    with shared_project() as project:
+        write_study(project)
+        (result,) = run(*SMALL, *settings)
+        predictions = Model.load(result.folder / "model.npz").predict(test.X)
+    (logged,) = project.runs()
+    return SimpleNamespace(
+        project=project, result=result, logged=logged, test=test, predictions=predictions
+    )
 
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
-    np.save(elsewhere / "X.npy", test.X)
+
+@pytest.mark.full
+def test_help_lists_ones_own_models_and_presets(study):
+    usage = study.pocketline("--help")
+    assert "relax" in usage
+    assert "mine" in usage
+
+
+@pytest.mark.full
+def test_a_model_of_own_parts_has_the_error_that_was_logged(own_run):
+    is_wrong = own_run.predictions != own_run.test.y.astype(str)
+    assert is_wrong.mean() == own_run.result.metrics["E_out"]
+
+
+@pytest.mark.full
+def test_ones_own_metric_is_logged(own_run):
+    expected = f1_score(own_run.test.y == 4, own_run.predictions == "4")
+    assert own_run.result.metrics["f1_out"] == pytest.approx(expected)
+
+
+@pytest.mark.full
+def test_ones_own_rule_logs_its_updates_and_options(own_run):
+    assert own_run.result.metrics["updates"] == 30
+    assert own_run.result.params["rate"] == "1.5"
+
+
+@pytest.mark.full
+def test_ones_own_file_is_named_as_uncommitted(own_run):
+    assert own_run.logged.data.tags["uncommitted"].split()[0] == "ours.py"
+
+
+@pytest.mark.full
+def test_a_logged_model_of_own_parts_works_in_another_folder(own_run, tmp_path):
+    np.save(tmp_path / "X.npy", own_run.test.X)
     code = (
         "import mlflow, numpy, sys; "
         "print(*mlflow.pyfunc.load_model(sys.argv[1]).predict(numpy.load('X.npy')))"
     )
-    env = {"MLFLOW_TRACKING_URI": study.store.address.uri}
-    served = study.sh(
-        sys.executable, "-c", code, logged.data.tags["logged_model"], env=env, cwd=elsewhere
-    )
-    assert served.splitlines()[-1].split() == answers.tolist()
-    (listed,) = study.store.client.search_logged_models([logged.info.experiment_id])
-    assert (listed.source_run_id, str(listed.status)) == (logged.info.run_id, "READY")
+    env = {"MLFLOW_TRACKING_URI": own_run.project.store.address.uri}
+    model_uri = own_run.logged.data.tags["logged_model"]
+    output = own_run.project.sh(sys.executable, "-c", code, model_uri, env=env, cwd=tmp_path)
+    assert output.splitlines()[-1].split() == own_run.predictions.tolist()
 
 
 @pytest.mark.full
-def test_a_rules_compiled_form_is_cached_and_never_stale(study):
-    command = [
-        "evaluate",
-        *SMALL,
-        "model=relax",
-        "features=raw",
-        "task=ovr",
-        "readout=average",
-        "--force",
-    ]
+def test_a_logged_model_is_listed_with_its_run(own_run):
+    info = own_run.logged.info
+    (listed,) = own_run.project.store.client.search_logged_models([info.experiment_id])
+    assert listed.source_run_id == info.run_id
+    assert str(listed.status) == "READY"
 
-    def compiles():
-        return "data saved" in study.pocketline(*command, env={"NUMBA_DEBUG_CACHE": "1"})
 
-    compiles()
-    assert not compiles()
-    study.edit("ours.py", "rate * (1 - s)", "rate * (2 - s)")
-    study.pocketline(*command)
-    first, second = (np.load(file)["w"] for file in study.root.glob("outputs/runs/*/model.npz"))
+RELAX = [
+    "evaluate",
+    *SMALL,
+    "model=relax",
+    "features=raw",
+    "task=ovr",
+    "readout=average",
+    "--force",
+]
+
+
+@pytest.fixture(scope="module")
+def compiled_study(shared_project):
+    """A study whose rule has been compiled, by a process that has ended."""
+    with shared_project() as project:
+        write_study(project)
+        project.pocketline(*RELAX)
+    return project
+
+
+@pytest.mark.full
+def test_a_rules_compiled_form_is_cached(compiled_study):
+    assert "data saved" not in compiled_study.pocketline(*RELAX, env={"NUMBA_DEBUG_CACHE": "1"})
+
+
+@pytest.mark.full
+def test_a_rules_compiled_form_is_never_stale(compiled_study):
+    compiled_study.edit("ours.py", "rate * (1 - s)", "rate * (2 - s)")
+    compiled_study.pocketline(*RELAX)
+    files = compiled_study.root.glob("outputs/runs/*/model.npz")
+    first, second = (np.load(file)["w"] for file in files)
     assert not np.allclose(first, second)
 
 
@@ -127,9 +182,8 @@ def test_scikit_learns_estimators_answer_as_they_do_alone(study, task):
         *SMALL, "features=raw", f"task={task}", "model=[knn,forest,net]", "seed=5", until="evaluate"
     )
     data = digits.load(None)
-    train, test = (
-        (pair_rows("train"), pair_rows("test")) if task == "pairs" else (data.train, data.test)
-    )
+    train = pair_rows("train") if task == "pairs" else data.train
+    test = pair_rows("test") if task == "pairs" else data.test
     alone = {
         "knn": KNeighborsClassifier(2),
         "forest": RandomForestClassifier(4, random_state=5),
@@ -141,11 +195,14 @@ def test_scikit_learns_estimators_answer_as_they_do_alone(study, task):
         assert result.metrics["E_out"] == (theirs != test.y).mean()
 
 
-def test_a_transformer_is_fitted_on_the_training_rows_and_a_function_must_not_be(study):
+def test_a_transformer_is_fitted_on_the_training_rows(study):
     (result,) = run(*SMALL, "features=raw", "transform=pca", "model=regression", until="evaluate")
     X = pair_rows("test").X / 8 - 1
     ours = Model.load(result.folder / "model.npz").preparation(X)[:, 1:]
     assert np.allclose(ours, PCA(5).fit(pair_rows("train").X / 8 - 1).transform(X))
+
+
+def test_a_transform_function_that_mixes_rows_is_refused(study):
     with pytest.raises(PocketlineError, match="Treat each row by itself"):
         run(*SMALL, "transform=centred", until="evaluate")
 
@@ -162,28 +219,42 @@ def test_own_data_is_known_by_its_rows_whatever_the_function_reads(study):
     assert result.name == "1 v -1 pocket"
 
 
-def test_loading_a_model_runs_no_code_that_conf_does_not_declare(study):
-    import skops.io
+@pytest.fixture(scope="module")
+def stored_knn(shared_project):
+    """The arrays of a stored model, and its study, in which trap.py leaves a mark if imported."""
+    with shared_project() as project:
+        write_study(project)
+        (result,) = run(*SMALL, "features=rows", "model=knn", until="evaluate")
+    project.write("trap.py", "open('sprung', 'w')\ndef rows(images, **options): ...\n")
+    return SimpleNamespace(project=project, arrays=folders.read_arrays(result.folder / "model.npz"))
 
-    (result,) = run(*SMALL, "features=rows", "model=knn", until="evaluate")
-    study.write("trap.py", "open('sprung', 'w')\ndef rows(images, **options): ...\n")
-    arrays = folders.read_arrays(result.folder / "model.npz")
-    about = json.loads(arrays["about"].item())
 
-    def load(about, **other):
-        header = np.array(json.dumps(about).encode())
-        folders.write(study.root / "sent", {"model.npz": arrays | {"about": header} | other})
-        return Model.load(study.root / "sent/model.npz")
+def assert_refused(stored, **changed_arrays):
+    """Assert that the model is refused with these arrays in it, and that it imports nothing."""
+    root = stored.project.root
+    folders.write(root / "sent", {"model.npz": stored.arrays | changed_arrays})
+    with chdir(root), pytest.raises(PocketlineError, match="does not declare"):
+        Model.load(root / "sent/model.npz")
+    assert not (root / "sprung").exists()
 
-    for features in (
+
+@pytest.mark.parametrize(
+    "features",
+    [
         {"name": "trap", "_target_": "trap.rows"},
         {"name": "rows", "_target_": "ours.rows", "power": {"_target_": "trap.rows"}},
-    ):
-        with pytest.raises(PocketlineError, match="does not declare"):
-            load(about | {"features": features})
-    with pytest.raises(PocketlineError, match="does not declare"):
-        load(about, skops=np.frombuffer(skops.io.dumps(Perceptron()), np.uint8))
-    assert not (study.root / "sprung").exists()
+    ],
+    ids=["as its features", "among their options"],
+)
+def test_loading_a_model_runs_no_code_that_conf_does_not_declare(stored_knn, features):
+    about = json.loads(stored_knn.arrays["about"].item()) | {"features": features}
+    assert_refused(stored_knn, about=np.array(json.dumps(about).encode()))
+
+
+def test_loading_a_model_makes_no_estimator_that_conf_does_not_declare(stored_knn):
+    import skops.io
+
+    assert_refused(stored_knn, skops=np.frombuffer(skops.io.dumps(Perceptron()), np.uint8))
 
 
 @pytest.mark.parametrize(
@@ -205,49 +276,83 @@ def test_a_slip_in_ones_own_files_is_named(study, file, old, new, message):
         run(*SMALL, "model=relax", until="evaluate")
 
 
-def test_init_overwrites_nothing_and_its_study_runs(project, capsys):
+def test_init_overwrites_nothing_and_says_so(project, capsys):
     project.write(".gitignore", "mine\n")
     dispatch(["init"])
-    assert (
-        project.root / ".gitignore"
-    ).read_text() == "mine\n" and ".gitignore" in capsys.readouterr().out
-    assert [r.name for r in run(*SMALL, until="evaluate")] == ["4v9 pocket", "4v9 relax"]
+    assert (project.root / ".gitignore").read_text() == "mine\n"
+    assert ".gitignore" in capsys.readouterr().out
 
 
-def test_no_learner_can_spoil_anothers_rows_and_an_estimator_gets_the_datas_labels(project):
-    project.write(
-        "rough.py",
-        "from pipeline.learners.history import Steps\ndevice = 'cpu'\ndef check(w): ...\n"
-        "def learn(problem):\n    problem.points.y[:] = 1\n    return Steps.solved([1, 0, 0])\n",
-    )
-    project.write("conf/model/rough.yaml", "rough:\n  _target_: rough.learn\n")
-    project.write(
-        "conf/model/ridge.yaml",
-        "ridge:\n  _target_: sklearn.linear_model.RidgeClassifier\n  copy_X: false\n"
-        "  class_weight: {4: 1, 9: 50}\n",
-    )
-    (alone,) = run(*SMALL, "model=pocket", until="evaluate")
-    _, ridge, among = run(*SMALL, "model=[rough,ridge,pocket]", "force=true", until="evaluate")
-    assert among.metrics == alone.metrics and ridge.metrics["recall_out"] == 0
+def test_the_study_that_init_writes_runs(project):
+    dispatch(["init"])
+    results = run(*SMALL, until="evaluate")
+    assert [result.name for result in results] == ["4v9 pocket", "4v9 relax"]
 
 
-def test_estimators_inside_an_estimator_can_compete_and_a_spline_loads(project):
-    project.write(
-        "conf/transform/s.yaml", "name: spline\n_target_: sklearn.preprocessing.SplineTransformer\n"
-    )
-    project.write(
-        "conf/model/piped.yaml",
-        "piped:\n  _target_: sklearn.pipeline.Pipeline\n  steps:\n"
-        "    - [scale, {_target_: sklearn.preprocessing.StandardScaler}]\n"
-        "    - [fit, {_target_: sklearn.naive_bayes.GaussianNB}]\n"
-        "bag:\n  _target_: sklearn.ensemble.BaggingClassifier\n  estimator:\n"
-        "    - {_target_: sklearn.dummy.DummyClassifier}\n"
-        "    - {_target_: sklearn.naive_bayes.GaussianNB}\n",
-    )
+@pytest.fixture(scope="module")
+def rough_company(shared_project):
+    """The pocket alone, and again after two learners that write into the rows they are given."""
+    with shared_project() as project:
+        project.write(
+            "rough.py",
+            "from pipeline.learners.history import Steps\ndevice = 'cpu'\ndef check(w): ...\n"
+            "def learn(problem):\n    problem.points.y[:] = 1\n"
+            "    return Steps.solved([1, 0, 0])\n",
+        )
+        project.write("conf/model/rough.yaml", "rough:\n  _target_: rough.learn\n")
+        project.write(
+            "conf/model/ridge.yaml",
+            "ridge:\n  _target_: sklearn.linear_model.RidgeClassifier\n  copy_X: false\n"
+            "  class_weight: {4: 1, 9: 50}\n",
+        )
+        (alone,) = run(*SMALL, "model=pocket", until="evaluate")
+        _, ridge, among = run(*SMALL, "model=[rough,ridge,pocket]", "force=true", until="evaluate")
+    return SimpleNamespace(pocket_alone=alone, pocket_among=among, ridge=ridge)
+
+
+def test_no_learner_can_spoil_anothers_rows(rough_company):
+    assert rough_company.pocket_among.metrics == rough_company.pocket_alone.metrics
+
+
+def test_an_estimator_gets_the_datas_own_labels(rough_company):
+    """Its `class_weight` names them, and makes it call everything a 9."""
+    assert rough_company.ridge.metrics["recall_out"] == 0
+
+
+@pytest.fixture(scope="module")
+def nested_estimators(shared_project):
+    """A Pipeline, and a search for a bagged estimator, both after a spline transformer."""
     settings = ["pair=0v7", "model=piped", "transform=s", "folds=2", "select=[model.bag.estimator]"]
-    piped, bag = run(*SMALL, *settings, until="evaluate")
-    assert "GaussianNB" in bag.tags["selected"] and "transform=s " in piped.tags["command"]
-    assert len(Model.load(piped.folder / "model.npz").predict(pair_rows("test").X)) == 90
+    with shared_project() as project:
+        project.write(
+            "conf/transform/s.yaml",
+            "name: spline\n_target_: sklearn.preprocessing.SplineTransformer\n",
+        )
+        project.write(
+            "conf/model/piped.yaml",
+            "piped:\n  _target_: sklearn.pipeline.Pipeline\n  steps:\n"
+            "    - [scale, {_target_: sklearn.preprocessing.StandardScaler}]\n"
+            "    - [fit, {_target_: sklearn.naive_bayes.GaussianNB}]\n"
+            "bag:\n  _target_: sklearn.ensemble.BaggingClassifier\n  estimator:\n"
+            "    - {_target_: sklearn.dummy.DummyClassifier}\n"
+            "    - {_target_: sklearn.naive_bayes.GaussianNB}\n",
+        )
+        piped, bag = run(*SMALL, *settings, until="evaluate")
+    return SimpleNamespace(project=project, piped=piped, bag=bag)
+
+
+def test_estimators_inside_an_estimator_can_compete(nested_estimators):
+    assert "GaussianNB" in nested_estimators.bag.tags["selected"]
+
+
+def test_the_logged_command_chooses_a_transform_by_its_files_name(nested_estimators):
+    assert "transform=s " in nested_estimators.piped.tags["command"]
+
+
+def test_a_model_with_a_spline_and_a_pipeline_loads(nested_estimators, monkeypatch):
+    monkeypatch.chdir(nested_estimators.project.root)
+    model = Model.load(nested_estimators.piped.folder / "model.npz")
+    assert len(model.predict(pair_rows("test").X)) == 90
 
 
 def test_a_model_refuses_an_estimator_that_answers_otherwise_now(project):
@@ -266,8 +371,17 @@ def test_a_model_refuses_an_estimator_that_answers_otherwise_now(project):
         Model.load(result.folder / "model.npz")
 
 
-def test_debug_shows_the_traceback(centroids):
+@pytest.fixture
+def failing_command(centroids):
     centroids.edit("mine.py", "7.0", "1 / 0")
-    command = ["pocketline", "evaluate", *SMALL, "model=constant"]
-    assert "ZeroDivisionError: division by zero (at mine.py:" in centroids.sh(*command, fails=True)
-    assert "Traceback" in centroids.start(*command, env={"POCKETLINE_DEBUG": "1"}).communicate()[0]
+    return ["pocketline", "evaluate", *SMALL, "model=constant"]
+
+
+def test_a_failure_in_ones_own_code_names_its_file(centroids, failing_command):
+    output = centroids.sh(*failing_command, fails=True)
+    assert "ZeroDivisionError: division by zero (at mine.py:" in output
+
+
+def test_debug_shows_the_traceback(centroids, failing_command):
+    output, _ = centroids.start(*failing_command, env={"POCKETLINE_DEBUG": "1"}).communicate()
+    assert "Traceback" in output

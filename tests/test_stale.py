@@ -213,6 +213,7 @@ def test_an_edit_to_an_enum_or_a_vectorised_helper_is_compiled(project):
 
     first = weights()
     project.edit("mine.py", "SIZE = 1", "SIZE = 2")
-    assert first.any() and np.array_equal(weights(), 2 * first)
+    assert first.any()
+    assert np.array_equal(weights(), 2 * first)
     project.edit("mine.py", "1.0 * step", "2.0 * step")
     assert np.array_equal(weights(), 4 * first)

@@ -3,7 +3,10 @@
 import io
 import json
 import zipfile
+from contextlib import redirect_stdout
+from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -48,9 +51,13 @@ def restore(arrays):
 """
 
 
+def write_table():
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "label": Y}).to_csv("train.csv", index=False)
+
+
 @pytest.fixture
 def study(project):
-    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "label": Y}).to_csv("train.csv", index=False)
+    write_table()
     return project
 
 
@@ -190,19 +197,25 @@ def test_a_tree_with_an_index_out_of_range_is_refused(template, indices, wrong):
         archives.load(archives.dump(estimator), template)
 
 
+def as_from_old_scikit_learn(about, arrays):
+    arrays["skops"] = with_schema_text(arrays["skops"], sklearn.__version__, "1.0.2")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_model_of_another_version_of_scikit_learn_loads_if_it_works(study):
+    result = trained(study, {"_target_": LOGISTIC})
+    assert len(Model.load(edited(result, as_from_old_scikit_learn)).predict(X)) == len(X)
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_another_version_of_scikit_learn_is_named_when_the_model_fails_under_this_one(study):
-    def age(about, arrays):
-        arrays["skops"] = with_schema_text(arrays["skops"], sklearn.__version__, "1.0.2")
-
-    def age_and_rename(about, arrays):
-        age(about, arrays)
+    def with_an_old_attribute(about, arrays):
+        as_from_old_scikit_learn(about, arrays)
         arrays["skops"] = with_schema_text(arrays["skops"], '"coef_"', '"weights_"')
 
     result = trained(study, {"_target_": LOGISTIC})
-    assert len(Model.load(edited(result, age)).predict(X)) == len(X)
     with pytest.raises(PocketlineError, match=r"Install scikit-learn==1\.0\.2, or train"):
-        Model.load(edited(result, age_and_rename))
+        Model.load(edited(result, with_an_old_attribute))
 
 
 def as_format_2(about, arrays):
@@ -230,39 +243,68 @@ def test_a_linear_model_opens_without_its_learner(centroids, study, change):
     assert (answers != Y.astype(str)).mean() == result.metrics["E_out"]
 
 
-@pytest.mark.parametrize("inner", [LogisticRegression, GaussianNB])
-@pytest.mark.parametrize("pair", ["1v0", "0v1"])
-def test_a_threshold_moves_the_answers_and_not_the_auc(study, inner, pair):
+@pytest.fixture(
+    scope="module",
+    params=product([LogisticRegression, GaussianNB], ["1v0", "0v1"]),
+    ids=lambda param: f"{param[0].__name__}-{param[1]}",
+)
+def thresholded(request, shared_project):
+    """A classifier that says 1 only above a probability of 0.8: as a run, and fitted directly."""
+    inner, pair = request.param
     entry = {
         "_target_": "sklearn.model_selection.FixedThresholdClassifier",
         "estimator": {"_target_": f"{inner.__module__}.{inner.__name__}"},
         "threshold": 0.8,
     }
-    result = trained(study, entry, f"pair={pair}", "+metrics.auc=sklearn.metrics.roc_auc_score")
+    metric = "+metrics.auc=sklearn.metrics.roc_auc_score"
+    with shared_project() as project:
+        write_table()
+        result = trained(project, entry, f"pair={pair}", metric)
+        model = Model.load(result.folder / "model.npz")
     theirs = model_selection.FixedThresholdClassifier(inner(), threshold=0.8).fit(X, Y)
-    auc = roc_auc_score(Y, theirs.predict_proba(X)[:, 1])
-    assert result.metrics["roc_auc_out"] == pytest.approx(auc)
-    assert result.metrics["auc_out"] == pytest.approx(auc)
-    assert result.metrics["E_out"] == (theirs.predict(X) != Y).mean()
-    answers = Model.load(result.folder / "model.npz").predict(X)
-    assert (answers == theirs.predict(X).astype(str)).all()
+    return SimpleNamespace(metrics=result.metrics, model=model, theirs=theirs)
 
 
-def test_a_data_frame_is_answered_as_its_file_is(project, capsys):
+def test_a_threshold_leaves_the_auc_alone(thresholded):
+    auc = roc_auc_score(Y, thresholded.theirs.predict_proba(X)[:, 1])
+    assert thresholded.metrics["roc_auc_out"] == pytest.approx(auc)
+    assert thresholded.metrics["auc_out"] == pytest.approx(auc)
+
+
+def test_a_threshold_moves_the_predictions(thresholded):
+    expected = thresholded.theirs.predict(X)
+    assert thresholded.metrics["E_out"] == (expected != Y).mean()
+    assert (thresholded.model.predict(X) == expected.astype(str)).all()
+
+
+@pytest.fixture(scope="module")
+def towns(shared_project):
+    """A table with text and missing values, its model, and what `predict` says of its file."""
     frame = pd.DataFrame({"size": X[:, 0], "town": np.where(X[:, 1] > 0, "Lyon", "Oslo")})
     frame["label"] = np.where(X[:, 0] + X[:, 1] > 0, "yes", "no")
     frame.loc[::7, "size"] = np.nan
     frame.loc[::9, "town"] = None
-    frame.to_csv("train.csv", index=False)
-    (result,) = run("data.train=train.csv", "model=regression", until="evaluate")
-    capsys.readouterr()
-    dispatch(["predict", str(result.folder), "train.csv", "--format", "json"])
-    expected = [row["prediction"] for row in json.loads(capsys.readouterr().out)]
+    with shared_project():
+        frame.to_csv("train.csv", index=False)
+        (result,) = run("data.train=train.csv", "model=regression", until="evaluate")
+        with redirect_stdout(io.StringIO()) as output:
+            dispatch(["predict", str(result.folder), "train.csv", "--format", "json"])
+        model = Model.load(result.folder / "model.npz")
+    predictions = [row["prediction"] for row in json.loads(output.getvalue())]
+    return SimpleNamespace(frame=frame, model=model, predictions=predictions)
 
-    model = Model.load(result.folder / "model.npz")
+
+def test_a_data_frame_is_answered_as_its_file_is(towns):
+    frame = towns.frame
     for form in (frame, frame[["town", "size"]], frame.convert_dtypes(), frame.set_index("town")):
-        assert model.predict(form).tolist() == expected
+        assert towns.model.predict(form).tolist() == towns.predictions
+
+
+def test_a_data_frame_with_an_unseen_category_gets_a_warning(towns):
     with pytest.warns(UserWarning, match="unseen in training, such as 'Nice'"):
-        model.predict(frame.assign(town="Nice"))
+        towns.model.predict(towns.frame.assign(town="Nice"))
+
+
+def test_a_data_frame_that_lacks_a_column_is_refused(towns):
     with pytest.raises(PocketlineError, match="The DataFrame has no column 'size'"):
-        model.predict(frame.drop(columns="size"))
+        towns.model.predict(towns.frame.drop(columns="size"))
