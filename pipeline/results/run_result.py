@@ -49,17 +49,17 @@ OUR_TAGS = (
 )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class RunResult:
     """What `pipeline.run` returns for each run. Its files are read only when they are asked for."""
 
     name: str
     folder: Path
     """Where its files are. Those of a run on a server are downloaded to there."""
-    params: Params
-    metrics: dict[str, float]
+    params: Params = field(hash=False)
+    metrics: dict[str, float] = field(hash=False)
     """The last value of each."""
-    tags: dict[str, str]
+    tags: dict[str, str] = field(hash=False)
     label: str = ""
     """Its name, and the params that tell it from the command's other runs of that name."""
 
@@ -68,9 +68,9 @@ class RunResult:
     experiment: str = field(default="", repr=False)
     asked: int = field(default=0, repr=False)
     """When a command last asked for it, in nanoseconds."""
-    download: Callable[[str], None] | None = field(default=None, repr=False)
+    download: Callable[[str], None] | None = field(default=None, repr=False, compare=False)
     """Puts one of its files into `folder`, if the server has it."""
-    in_memory: Mapping[str, Arrays] = field(default_factory=dict, repr=False)
+    in_memory: Mapping[str, Arrays] = field(default_factory=dict, repr=False, compare=False)
     """The contents of files that have just been written, and so need not be read."""
 
     @classmethod
