@@ -66,7 +66,7 @@ def test_the_core_holds_all_that_computes(project):
     core = {file.path for file in BuiltinCode().core.files}
     computing = {file for file in called if file.is_relative_to(PACKAGE)}
     assert len(computing) > 20
-    chosen = {"none.py", "textbook.py"}
+    chosen = {"none.py", "textbook.py", "regression.py"}  # each counts as its component's code
     assert {file.name for file in computing - core} <= chosen
 
 

@@ -372,7 +372,10 @@ def test_budgets_in_epochs_and_in_iterations_do_not_mix(project):
 
 
 def test_ctrl_c_stops_a_sweep_even_if_matplotlib_makes_an_error_of_it(project, monkeypatch):
+    attempts = []
+
     def render(self):
+        attempts.append(self)
         with suppress(KeyboardInterrupt):
             signal.raise_signal(signal.SIGINT)
         raise ValueError("Invalid bounding box")
@@ -385,4 +388,4 @@ def test_ctrl_c_stops_a_sweep_even_if_matplotlib_makes_an_error_of_it(project, m
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, before)
-    assert len(list(project.root.glob("outputs/runs/*"))) == 1
+    assert len(attempts) == 1
