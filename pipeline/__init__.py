@@ -1,4 +1,7 @@
-"""Pocketline: tracked experiments with linear models on handwritten digits."""
+"""Pocketline: tracked experiments with linear models on handwritten digits.
+
+This file holds the public names. To follow a run through the code, start at `stages/execute.py`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -26,7 +29,7 @@ __all__ = [
     "run",
 ]
 
-_HOMES = {
+_MODULE_OF = {
     "Model": "models.model",
     "Perceptron": "estimators",
     "Pocket": "estimators",
@@ -40,7 +43,11 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    # Imported on first use: `--help` must not wait for Numba, nor the estimators for Hydra.
-    if name not in _HOMES:
+    """Import a public name when it is first used.
+
+    That way `--help` does not wait for Numba, nor do the estimators wait for Hydra.
+    """
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
-    return getattr(import_module(f"pipeline.{_HOMES[name]}"), name)
+    module = import_module(f"pipeline.{_MODULE_OF[name]}")
+    return getattr(module, name)

@@ -152,7 +152,7 @@ def test_the_limit_of_any_control_group_above_counts(project):
     project.write("sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "7000\n")
     project.write("sys/fs/cgroup/user/shell/memory.max", "max\n")
     project.write("sys/fs/cgroup/user/memory.max", "5000\n")
-    assert list(memory._group_limits(project.root)) == [7000, 5000]
+    assert list(memory._cgroup_limits(project.root)) == [7000, 5000]
 
 
 def test_the_pairs_of_many_classes_must_be_asked_for(project):

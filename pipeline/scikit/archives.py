@@ -16,6 +16,7 @@ from pipeline.scikit.trust import declared_classes, full_name, trusted_names
 from pipeline.storage.folders import Arrays
 
 _VERSION_IN_SCHEMA = re.compile(r'"_sklearn_version": \{[^{}]*?"content": "\\"([\w.+]+)')
+"""Finds the version that an estimator recorded, in the schema.json of a skops archive."""
 
 
 def dump(estimator: Estimator) -> Arrays:
@@ -29,17 +30,17 @@ def load(arrays: Arrays, template: Estimator) -> Estimator:
     """Return the stored estimator, which must be a fitted copy of the declared `template`."""
     from skops.io import get_untrusted_types, loads
 
-    data = arrays["skops"].tobytes()
-    names = get_untrusted_types(data=data)
+    archive = arrays["skops"].tobytes()
+    types_held = get_untrusted_types(data=archive)
     declared = full_name(type(template))
-    untrusted = sorted(set(names) - trusted_names(template))
+    untrusted = sorted(set(types_held) - trusted_names(template))
     if untrusted:
         raise PocketlineError(
             f"The fitted estimator holds {brief(untrusted)}, which {declared} does not declare, "
             "so it is not loaded. If its `fit` really makes that, name a subclass in conf/ that "
             f"has the attribute trusted_types = {untrusted}."
         )
-    estimator = loads(data, trusted=names)
+    estimator = loads(archive, trusted=types_held)
     stored = full_name(type(estimator))
     if stored not in declared_classes(template):
         raise PocketlineError(
@@ -55,18 +56,19 @@ def load(arrays: Arrays, template: Estimator) -> Estimator:
 
 @contextmanager
 def naming_version(archives: list[np.ndarray]) -> Iterator[None]:
-    """If the block fails, say so where another scikit-learn wrote one of these skops archives."""
+    """Blame a failure of the block on another version of scikit-learn, if one wrote an archive."""
     try:
         yield
     except Exception as error:
         installed = version("scikit-learn")
-        writers = {found for archive in archives for found in _versions_in(archive)}
-        others = sorted(writers - {installed})
-        if not others:
+        recorded = {each for archive in archives for each in _versions_in(archive)}
+        other_versions = recorded - {installed}
+        if not other_versions:
             raise
+        stored_by = min(other_versions)
         raise PocketlineError(
-            f"This model was stored by scikit-learn {others[0]}, and does not work with "
-            f"{installed}, which is installed. Install scikit-learn=={others[0]}, or train it "
+            f"This model was stored by scikit-learn {stored_by}, and does not work with "
+            f"{installed}, which is installed. Install scikit-learn=={stored_by}, or train it "
             f"again. The failure was: {explain(error)}"
         ) from error
 

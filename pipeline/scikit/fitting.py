@@ -26,6 +26,7 @@ def fit_seeded(template: Estimator, X: np.ndarray, y: np.ndarray, seed: int) -> 
     from sklearn.base import clone
 
     estimator = clone(template)
-    estimator.set_params(**dict.fromkeys(unset_seeds(estimator), seed))
+    seeds = dict.fromkeys(unset_seeds(estimator), seed)
+    estimator.set_params(**seeds)
     estimator.fit(X, y)
     return estimator

@@ -1,4 +1,8 @@
-"""Checks the trees in a loaded estimator, as scikit-learn follows their indices without looking."""
+"""Checking the trees in a loaded estimator.
+
+scikit-learn's compiled code follows their indices without checking them, so a damaged or forged
+file could make it read outside its arrays, or never end.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -10,6 +14,8 @@ if TYPE_CHECKING:
     from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
     from sklearn.neighbors import BallTree, KDTree
     from sklearn.tree._tree import Tree
+
+_NO_CHILD = -1
 
 
 def trees_are_sound(estimator: object) -> bool:
@@ -30,47 +36,48 @@ def trees_are_sound(estimator: object) -> bool:
     return all(checks)
 
 
-def _decision_tree_is_sound(tree: "Tree", features: int) -> bool:
+def _decision_tree_is_sound(tree: "Tree", feature_count: int) -> bool:
     if not 0 < tree.node_count <= tree.capacity:
         return False
-    splits = np.flatnonzero(tree.children_left != -1)
+    splits = np.flatnonzero(tree.children_left != _NO_CHILD)
     return (
-        _lead_down(splits, tree.children_left)
-        and _lead_down(splits, tree.children_right)
-        and _below(tree.feature[splits], features)
+        _point_to_later_nodes(splits, tree.children_left)
+        and _point_to_later_nodes(splits, tree.children_right)
+        and _are_in_range(tree.feature[splits], feature_count)
     )
 
 
-def _boosted_tree_is_sound(tree: "TreePredictor", features: int) -> bool:
+def _boosted_tree_is_sound(tree: "TreePredictor", feature_count: int) -> bool:
     nodes = tree.nodes
     splits = np.flatnonzero(nodes["is_leaf"] == 0)
-    by_category = nodes[splits][nodes["is_categorical"][splits] != 0]
+    categorical_splits = nodes[splits][nodes["is_categorical"][splits] != 0]
     return (
         len(nodes) > 0
-        and _lead_down(splits, nodes["left"])
-        and _lead_down(splits, nodes["right"])
-        and _below(nodes["feature_idx"][splits], features)
-        and _below(by_category["bitset_idx"], len(tree.raw_left_cat_bitsets))
+        and _point_to_later_nodes(splits, nodes["left"])
+        and _point_to_later_nodes(splits, nodes["right"])
+        and _are_in_range(nodes["feature_idx"][splits], feature_count)
+        and _are_in_range(categorical_splits["bitset_idx"], len(tree.raw_left_cat_bitsets))
     )
 
 
 def _search_tree_is_sound(tree: "BallTree | KDTree") -> bool:
-    rows, order, nodes, bounds = tree.get_arrays()
+    rows, row_order, nodes, bounds = tree.get_arrays()
     splits = np.flatnonzero(nodes["is_leaf"] == 0)
-    last_children = 2 * splits + 2
+    right_children = 2 * splits + 2  # the nodes are laid out as a binary heap
     return (
         0 < len(nodes) == bounds.shape[1]
-        and _below(order, len(rows))
-        and _below(last_children, len(nodes))
-        and _below(nodes["idx_start"], len(order) + 1)
-        and _below(nodes["idx_end"], len(order) + 1)
+        and _are_in_range(row_order, len(rows))
+        and _are_in_range(right_children, len(nodes))
+        and _are_in_range(nodes["idx_start"], len(row_order) + 1)
+        and _are_in_range(nodes["idx_end"], len(row_order) + 1)
     )
 
 
-def _lead_down(splits: np.ndarray, children: np.ndarray) -> bool:
+def _point_to_later_nodes(splits: np.ndarray, children: np.ndarray) -> bool:
     """Return whether each split's child is a later node, so that every path ends in a leaf."""
-    return _below(children[splits], len(children)) and bool((children[splits] > splits).all())
+    are_later = bool((children[splits] > splits).all())
+    return are_later and _are_in_range(children[splits], len(children))
 
 
-def _below(indices: np.ndarray, count: int) -> bool:
+def _are_in_range(indices: np.ndarray, count: int) -> bool:
     return bool(((indices >= 0) & (indices < count)).all())

@@ -47,7 +47,9 @@ def trusted_names(declared: object) -> set[str]:
     """Return the names to trust, beside skops' defaults, in a fitted copy of this estimator."""
     from skops.io import dumps, get_untrusted_types
 
-    names = {f"{module}.{name}" for module, parts in FITTED_PARTS.items() for name in parts}
+    names: set[str] = set()
+    for module, parts in FITTED_PARTS.items():
+        names.update(f"{module}.{name}" for name in parts)
     names.update(_metric_names())
     names.update(declared_classes(declared))
     names.update(get_untrusted_types(data=dumps(declared)))
@@ -64,9 +66,11 @@ def declared_classes(declared: object) -> list[str]:
 
     A subclass that adds `trusted_types` also opens the models that its base class stored.
     """
-    own = type(declared)
-    bases = own.__bases__ if "trusted_types" in vars(own) else ()
-    return [full_name(each) for each in (own, *bases)]
+    declared_class = type(declared)
+    classes = [declared_class]
+    if "trusted_types" in vars(declared_class):
+        classes += declared_class.__bases__
+    return [full_name(each) for each in classes]
 
 
 def held_objects(root: object) -> list[object]:
@@ -87,6 +91,7 @@ def full_name(definition: type) -> str:
 
 
 def _children(item: object) -> list[object]:
+    """Return the objects that a container or an instance holds directly."""
     if isinstance(item, dict):
         return list(item.values())
     if isinstance(item, list | tuple | set):

@@ -1,1 +1,1 @@
-"""Paths, digests and checksummed folders."""
+"""Keeping things on disk: paths, digests, checksummed folders, arrays, tables and locks."""

@@ -1,4 +1,4 @@
-"""Short names for contents: equal contents, equal name."""
+"""Digests: short names that are equal for equal contents."""
 
 import hashlib
 import json
@@ -6,9 +6,12 @@ from pathlib import Path
 
 
 def of(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    """Return 32 hex digits for values that JSON can hold. The order of a dict does not count."""
+    text = json.dumps(parts, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def of_file(path: Path) -> str:
+    """Return the SHA-256 checksum of a file, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

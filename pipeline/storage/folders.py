@@ -16,44 +16,34 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pipeline.storage.digests import of_file
+from pipeline.storage import digests
+from pipeline.storage.arrays import Arrays as Arrays
+from pipeline.storage.arrays import pack as pack
+from pipeline.storage.arrays import part as part
+from pipeline.storage.arrays import prefixed as prefixed
+from pipeline.storage.arrays import read_arrays as read_arrays
+from pipeline.storage.arrays import unpack as unpack
 
 MANIFEST = "manifest.json"
-EXTRAS, EXTRAS_MANIFEST = "extras.json", "extras.manifest.json"
-"""Of the files that can be added to a finished run."""
+EXTRAS = "extras.json"
+"""Records what has been added to a finished run, such as pictures."""
+EXTRAS_MANIFEST = "extras.manifest.json"
+"""The manifest of those additions."""
 SERVES = "serves.json"
-"""Of what the train stage saved: the folders of the runs that it is for."""
-Arrays = dict[str, np.ndarray]
+"""In a folder that the train stage saved, it names the folders of the runs that this is for."""
+
 Content = bytes | Iterator[bytes] | Arrays
+"""A file's bytes, at once or in pieces; or the arrays of an .npz file."""
 Files = Mapping[str, Content]
 
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        _move(draft, path)
-    finally:
-        if os.path.lexists(draft):
-            draft.unlink()
-
-
-def _move(draft: Path, path: Path) -> None:
-    """Windows replaces no file that is open, if only for a virus scan or another command's read."""
-    for pause in (0.01, 0.1, 0.3, 0.6):
-        with suppress(PermissionError):
-            draft.replace(path)
-            return
-        time.sleep(pause)
-    draft.replace(path)
+_SECONDS_BETWEEN_RETRIES = (0.01, 0.1, 0.3, 0.6)
 
 
 def write(folder: Path, files: Files, manifest: str = MANIFEST) -> None:
-    """A folder can hold several sets of files, each under a manifest of its own."""
+    """Write the files into the folder, and then their manifest.
+
+    A folder can hold several sets of files, each under a manifest of its own.
+    """
     for name, content in files.items():
         with replacing(folder / name) as file:
             if isinstance(content, bytes):
@@ -62,65 +52,68 @@ def write(folder: Path, files: Files, manifest: str = MANIFEST) -> None:
                 file.writelines(content)
             else:
                 np.savez(file, allow_pickle=False, **content)
+    checksums = {name: digests.of_file(folder / name) for name in files}
     with replacing(folder / manifest) as file:
-        file.write(as_json({name: of_file(folder / name) for name in files}))
+        file.write(as_json(checksums))
 
 
 def contents(folder: Path, manifest: str = MANIFEST) -> list[str]:
-    """The files that were written, the manifest last. Whatever else lies there is not ours."""
+    """Return the names of the files that were written, the manifest last.
+
+    Whatever else lies in the folder is not ours.
+    """
     return [*read_json(folder / manifest), manifest]
 
 
 def is_whole(folder: Path, unread: Collection[str] = (), manifest: str = MANIFEST) -> bool:
-    """Whether every file is as it was written. Those in `unread` are not opened."""
+    """Return whether every file is as it was written. Those in `unread` are not opened."""
     try:
-        sums = read_json(folder / manifest)
-        return all(of_file(folder / n) == sha for n, sha in sums.items() if n not in unread)
-    except (FileNotFoundError, ValueError, AttributeError):
+        for name, checksum in read_json(folder / manifest).items():
+            if name not in unread and digests.of_file(folder / name) != checksum:
+                return False
+    except (FileNotFoundError, ValueError, AttributeError):  # a file is missing, or no manifest
         return False
+    return True
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a temporary file for writing, which takes the place of `path` once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        _rename_with_retries(draft, path)
+    finally:
+        if os.path.lexists(draft):
+            draft.unlink()
+
+
+def _rename_with_retries(draft: Path, path: Path) -> None:
+    """Rename `draft` to `path`, and try again for a second if that is refused.
+
+    Windows replaces no file that is open, if only for a virus scan or another command's read.
+    """
+    for seconds in _SECONDS_BETWEEN_RETRIES:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(seconds)
+    draft.replace(path)
 
 
 def slug(text: str) -> str:
-    """A part of a file name that is safe on every system, whatever `text` holds."""
-    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40] or "run"
+    """Return the text as a part of a file name that is safe on every system."""
+    safe = re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")
+    return safe[:40] if safe else "run"
 
 
 def as_json(value: object) -> bytes:
+    """Return the bytes of a JSON file that holds this value."""
     return (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode()
 
 
 def read_json(path: Path) -> Any:
+    """Return the value that a JSON file holds."""
     return json.loads(path.read_bytes())
-
-
-def read_arrays(path: Path) -> Arrays:
-    with np.load(path) as archive:
-        return dict(archive)
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}/{key}": array for key, array in arrays.items()}
-
-
-def part(prefix: str, arrays: Arrays) -> Arrays:
-    """The arrays that were `prefixed` so. With no prefix, those that were not."""
-    named = ((key.rpartition("/"), array) for key, array in arrays.items())
-    return {key: array for (start, _, key), array in named if start == prefix}
-
-
-def pack(records: list[Arrays]) -> Arrays:
-    """Many records with the same keys as a few arrays, as each array in a file has a fixed cost."""
-    packed = {}
-    for key in records[0]:
-        packed[key] = np.concatenate([record[key].ravel() for record in records])
-        packed[f"shapes:{key}"] = np.array([record[key].shape for record in records], int)
-    return packed
-
-
-def unpack(packed: Arrays) -> list[Arrays]:
-    columns = {}
-    for key in [key for key in packed if not key.startswith("shapes:")]:
-        shapes = packed[f"shapes:{key}"]
-        pieces = np.split(packed[key], shapes.prod(axis=1).cumsum()[:-1])
-        columns[key] = [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,28 +1,33 @@
-"""Every path that Pocketline reads or writes."""
+"""`Workspace`: every path that Pocketline reads or writes."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 DVC_PLUGIN = ".dvc/hydra_plugins/pocketline.py"
-_MARKS = ("conf/model/pocket.yaml", DVC_PLUGIN, "outputs/runs")
-"""Other programs have a conf/ too, so it takes one of these as well to make a project."""
+_SIGNS_OF_A_PROJECT = ("conf/model/pocket.yaml", DVC_PLUGIN, "outputs/runs")
+"""Other programs have a conf/ too, so a folder above the working one needs one of these as well."""
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """The folders of one project. A method that takes a key gives the parent folder without one."""
+
     root: Path
     under_dvc: bool = False
+    """Whether DVC runs this command. It then has caches and outputs of its own."""
     scratch: Path | None = None
     """Where the caches and outputs go, if the project's own must be neither used nor changed."""
 
     @classmethod
     def here(cls, under_dvc: bool = False) -> "Workspace":
-        """The project that the working folder is in, or else the working folder."""
+        """Return the project that the working folder is in, or else the working folder."""
         cwd = Path.cwd()
-        above = (place for place in (cwd, *cwd.parents) if (place / "conf").is_dir())
-        projects = (p for p in above if p == cwd or any((p / mark).exists() for mark in _MARKS))
-        return cls(next(projects, cwd), under_dvc)
+        if not (cwd / "conf").is_dir():
+            for folder in cwd.parents:
+                if _is_project(folder):
+                    return cls(folder, under_dvc)
+        return cls(cwd, under_dvc)
 
     @property
     def conf(self) -> Path:
@@ -32,7 +37,9 @@ class Workspace:
     @property
     def home(self) -> Path:
         """The real checkout, when DVC runs an experiment in a copy that it will throw away."""
-        return Path(os.environ.get("DVC_ROOT", self.root)) if self.under_dvc else self.root
+        if self.under_dvc:
+            return Path(os.environ.get("DVC_ROOT", self.root))
+        return self.root
 
     @property
     def downloads(self) -> Path:
@@ -40,11 +47,11 @@ class Workspace:
 
     @property
     def cache(self) -> Path:
-        return (self.scratch or self.root) / ("data/dvc" if self.under_dvc else "data/cache")
+        return self._written_under / ("data/dvc" if self.under_dvc else "data/cache")
 
     @property
     def outputs(self) -> Path:
-        return (self.scratch or self.root) / ("outputs/dvc" if self.under_dvc else "outputs")
+        return self._written_under / ("outputs/dvc" if self.under_dvc else "outputs")
 
     @property
     def mlruns(self) -> Path:
@@ -52,32 +59,51 @@ class Workspace:
 
     @property
     def claims(self) -> Path:
+        """The lock files by which a command shows which folders it is using."""
         return self.root / "data/claims"
 
     def dataset(self, key: str = "") -> Path:
+        """Return the folder in which the download stage stores a data set."""
         return self.cache / "datasets" / key
 
     def features(self, key: str = "") -> Path:
+        """Return the folder in which the features stage stores a feature set."""
         return self.cache / "features" / key
 
     def trained(self, key: str = "") -> Path:
+        """Return the folder in which the train stage stores a training."""
         return self.outputs / "trained" / key
 
     def run(self, name: str = "") -> Path:
+        """Return the folder in which the evaluate stage stores a run."""
         return self.outputs / "runs" / name
 
     def timing(self, fingerprint: str) -> Path:
+        """Return the file that says how long a run took."""
         return self.outputs / "timings" / f"{fingerprint[:16]}.json"
 
     def summary(self, name: str) -> Path:
+        """Return the folder of a command's own table and pictures. DVC needs a fixed name."""
         return self.outputs / ("summary" if self.under_dvc else name)
 
     def locate(self, file: Path) -> Path:
-        """A user's file: relative to the working folder, or else to the project."""
-        places = [base / file.expanduser() for base in (Path.cwd(), self.root, self.home)]
-        return next((place for place in places if place.exists()), places[0])
+        """Return where a user's file is: in the working folder, or else in the project."""
+        file = file.expanduser()
+        for folder in (Path.cwd(), self.root, self.home):
+            if (folder / file).exists():
+                return folder / file
+        return Path.cwd() / file
 
     def show(self, path: Path) -> str:
-        """A path as the user would type it from where they are."""
+        """Return a path as the user would type it from the working folder."""
         cwd = Path.cwd()
         return str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
+
+    @property
+    def _written_under(self) -> Path:
+        return self.root if self.scratch is None else self.scratch
+
+
+def _is_project(folder: Path) -> bool:
+    has_conf = (folder / "conf").is_dir()
+    return has_conf and any((folder / sign).exists() for sign in _SIGNS_OF_A_PROJECT)

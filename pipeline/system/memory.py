@@ -12,38 +12,48 @@ GB = 10**9
 
 def require(size: int, what: str, remedy: str) -> None:
     """Refuse `what` if its `size` in bytes cannot fit beside all that this process holds."""
-    if size > (left := room()):
+    available = room()
+    if size > available:
         raise PocketlineError(
             f"{what} would need about {size / GB:,.1f} GB of memory, and this machine has "
-            f"{left / GB:,.1f} GB for it. {remedy}"
+            f"{available / GB:,.1f} GB for it. {remedy}"
         )
 
 
 def room() -> int:
-    """The bytes that this process could still take.
+    """Return the number of bytes that this process could still take.
 
-    What other programs hold is not counted, so a command is not refused by the minute.
+    What other programs hold is not counted, so that the answer is the same a minute later.
     """
     import psutil
 
     held = psutil.Process().memory_info()
-    left = min([psutil.virtual_memory().total, *_group_limits()]) - held.rss
+    limits = [psutil.virtual_memory().total, *_cgroup_limits()]
+    available = min(limits) - held.rss
     if sys.platform == "linux":
         import resource
 
-        addresses, _ = resource.getrlimit(resource.RLIMIT_AS)  # `ulimit -v`
-        if addresses != resource.RLIM_INFINITY:
-            left = min(left, addresses - held.vms)
-    return max(left, 0)
+        address_limit, _ = resource.getrlimit(resource.RLIMIT_AS)  # `ulimit -v`
+        if address_limit != resource.RLIM_INFINITY:
+            available = min(available, address_limit - held.vms)
+    return max(available, 0)
 
 
-def _group_limits(root: Path = Path("/")) -> Iterator[int]:
-    """Those of a container or a Slurm job: of its control group and each above, in v1 or v2."""
-    with suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, group = line.split(":", 2)
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
-            own = Path(group.lstrip("/"))
-            for folder in (own, *own.parents):
-                with suppress(OSError, ValueError):  # no such file, or "max"
-                    yield int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
+def _cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """Yield the memory limits of this process's control groups, and of each group above them.
+
+    That is how a container or a Slurm job is limited.
+    """
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for membership in memberships:
+        _, controllers, group_name = membership.split(":", 2)
+        is_version_1 = bool(controllers)
+        file_name = "memory.limit_in_bytes" if is_version_1 else "memory.max"
+        own_group = Path(group_name.lstrip("/"))
+        for group in (own_group, *own_group.parents):
+            file = root / "sys/fs/cgroup" / controllers / group / file_name
+            with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+                yield int(file.read_text())
