@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off for the baselines too)
 from benchmarks import commands, kernels, tables, walks
-from benchmarks.timing import Scratch
+from benchmarks.timing import TABLE_HEADER, Scratch
 
 PARTS = {
     "kernels": kernels.rows,
@@ -22,12 +22,20 @@ PARTS = {
     "predict": commands.predict,
 }
 
-os.environ.pop("MLFLOW_TRACKING_URI", None)
-os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-if unknown := set(sys.argv[1:]) - set(PARTS):
-    sys.exit(f"There is no part called {unknown.pop()!r}. Choose from: {', '.join(PARTS)}.")
-for part in sys.argv[1:] or PARTS:
-    print(f"\n## {part}\n\n| Work | Ours | Baseline | Its time | Ratio | Note |\n{'|---' * 6}|")
-    with tempfile.TemporaryDirectory() as folder:
-        for row in PARTS[part](Scratch(Path(folder))):
-            print(row, flush=True)
+
+def main(parts: list[str]) -> None:
+    """Measure each of these parts in a scratch folder of its own, and print its table."""
+    for part in parts:
+        if part not in PARTS:
+            sys.exit(f"There is no part called {part!r}. Choose from: {', '.join(PARTS)}.")
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for part in parts:
+        print(f"\n## {part}\n\n{TABLE_HEADER}")
+        with tempfile.TemporaryDirectory() as folder:
+            for row in PARTS[part](Scratch(Path(folder))):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] if len(sys.argv) > 1 else list(PARTS))

@@ -1,92 +1,147 @@
 """The baseline: what a careful person writes with NumPy, `log_batch` and `log_figure`.
 
 python -m benchmarks.careful DOWNLOADS PAIR|all [REPEATS]
+
+MLflow and Matplotlib are imported where they are used, as other benchmarks want only `numpy_loop`.
 """
 
 import sys
 import time
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+
+ITERATIONS = 1000
+METRICS_IN_BATCH = 1000
+
+
+class Digits(NamedTuple):
+    X: np.ndarray
+    """The columns are 1, intensity and symmetry."""
+    y: np.ndarray
+
+    def signed_rows(self, first: int, second: int) -> np.ndarray:
+        """Return y·x for the rows of two digits, of which the first has y = +1."""
+        return np.vstack([self.X[self.y == first], -self.X[self.y == second]])
+
+
+class Learned(NamedTuple):
+    weights: np.ndarray
+    curves: np.ndarray
+    """A row of E_in and E_out for each iteration."""
 
 
 def numpy_loop(
     train: np.ndarray, test: np.ndarray, iterations: int, seed: int, pocket: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and both error curves. The rows hold y·x."""
-    rng, w = np.random.default_rng(seed), np.zeros(train.shape[1])
-    curves, best = np.empty((iterations + 1, 2)), (len(train) + 1, 0)
+) -> Learned:
+    """Run PLA, or the pocket algorithm, on rows that hold y·x."""
+    rng = np.random.default_rng(seed)
+    w = np.zeros(train.shape[1])
+    mistakes = np.empty((iterations + 1, 2))
+    kept_w = w
+    kept_mistakes = (len(train) + 1, 0)  # on the training rows, and on the test rows
     for t in range(iterations + 1):
         wrong = np.flatnonzero(train @ w <= 0)
-        if not pocket or len(wrong) < best[0]:
-            best, kept = (len(wrong), int(np.count_nonzero(test @ w <= 0))), w
-        curves[t] = best
+        if not pocket or len(wrong) < kept_mistakes[0]:
+            kept_w = w
+            kept_mistakes = (len(wrong), int(np.count_nonzero(test @ w <= 0)))
+        mistakes[t] = kept_mistakes
         if not len(wrong):
-            curves[t:] = best
+            mistakes[t:] = kept_mistakes
             break
         w = w + train[wrong[rng.integers(len(wrong))]]
-    return kept, curves / [len(train), len(test)]
-
-
-def _features(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    table = np.loadtxt(path)
-    p = table[:, 1:].reshape(-1, 16, 16)
-    asymmetry = np.abs(p - p[:, ::-1]).mean((1, 2)) + np.abs(p - p[:, :, ::-1]).mean((1, 2))
-    return np.column_stack([np.ones(len(p)), (p.mean((1, 2)) + 1) / 2, -4 * asymmetry]), table[:, 0]
+    return Learned(kept_w, mistakes / [len(train), len(test)])
 
 
 def main(downloads: str, pair: str, repeats: str = "1") -> None:
+    """Train PLA and the pocket on one pair of USPS digits or on all, and log them to MLflow."""
     import mlflow
-    from matplotlib.figure import Figure
-    from mlflow.entities import Metric
 
-    data = [_features(Path(downloads, f"usps/zip.{split}.gz")) for split in ("train", "test")]
+    train = _read_digits(Path(downloads, "usps/zip.train.gz"))
+    test = _read_digits(Path(downloads, "usps/zip.test.gz"))
     mlflow.set_tracking_uri("sqlite:///mlflow.db")
     mlflow.set_experiment("careful")
-    client = mlflow.MlflowClient()
-    for a, b in combinations(range(10), 2) if pair == "all" else [(int(pair[0]), int(pair[2]))]:
-        train, test = (np.vstack([X[y == a], -X[y == b]]) for X, y in data)
+    pairs = combinations(range(10), 2) if pair == "all" else [(int(pair[0]), int(pair[2]))]
+    for first, second in pairs:
+        train_rows = train.signed_rows(first, second)
+        test_rows = test.signed_rows(first, second)
         for model in ("pla", "pocket"):
-            seeds = [
-                numpy_loop(train, test, 1000, s, model == "pocket") for s in range(int(repeats))
+            of_seeds = [
+                numpy_loop(train_rows, test_rows, ITERATIONS, seed, pocket=model == "pocket")
+                for seed in range(int(repeats))
             ]
-            w, curves = seeds[0][0], {"": seeds[0][1]}
-            if len(seeds) > 1:
-                bands = np.quantile([c for _, c in seeds], [0.5, 0.05, 0.95], axis=0)
-                curves = dict(zip(("", "_p05", "_p95"), bands, strict=True))
-            with mlflow.start_run(run_name=f"{a}v{b} {model}") as run:
-                mlflow.log_params(
-                    {"pair": f"{a}v{b}", "model": model, "iterations": 1000, "seed": 0}
-                )
-                now = int(time.time() * 1000)
-                metrics = [
-                    Metric(key + suffix, value, now, step)
-                    for suffix, both in curves.items()
-                    for key, values in zip(("E_in", "E_out"), both.T.tolist(), strict=True)
-                    for step, value in enumerate(values)
-                ]
-                for first in range(0, len(metrics), 1000):
-                    client.log_batch(run.info.run_id, metrics[first : first + 1000])
+            curves = _curves_by_suffix(of_seeds)
+            name = f"{first}v{second}"
+            with mlflow.start_run(run_name=f"{name} {model}") as run:
+                params = {"pair": name, "model": model, "iterations": ITERATIONS, "seed": 0}
+                mlflow.log_params(params)
+                _log_curves(run.info.run_id, curves)
+                _log_errors_picture(curves[""], model)
+                _log_boundary_picture(train, first, second, of_seeds[0].weights, model)
 
-                figure = Figure()
-                ax = figure.subplots()
-                ax.semilogy(curves[""], label=["E_in", "E_out"])
-                ax.set(xlabel="iteration", ylabel="error", title=model)
-                ax.legend(loc="upper right")
-                mlflow.log_figure(figure, "errors.png")
 
-                figure = Figure()
-                ax, (X, y) = figure.subplots(), data[0]
-                for digit, marker in ((a, "o"), (b, "x")):
-                    ax.plot(*X[y == digit, 1:].T, marker, markersize=4, label=str(digit))
-                if w[2]:
-                    ax.axline((0, -w[0] / w[2]), slope=-w[1] / w[2], color="black")
-                ax.set(
-                    xlabel="intensity", ylabel="symmetry", title=model, xlim=(0, 0.7), ylim=(-8, 1)
-                )
-                ax.legend(loc="upper right")
-                mlflow.log_figure(figure, "boundary.png")
+def _read_digits(path: Path) -> Digits:
+    table = np.loadtxt(path)
+    images = table[:, 1:].reshape(-1, 16, 16)
+    intensity = (images.mean((1, 2)) + 1) / 2
+    vertical_asymmetry = np.abs(images - images[:, ::-1]).mean((1, 2))
+    horizontal_asymmetry = np.abs(images - images[:, :, ::-1]).mean((1, 2))
+    symmetry = -4 * (vertical_asymmetry + horizontal_asymmetry)
+    return Digits(np.column_stack([np.ones(len(images)), intensity, symmetry]), table[:, 0])
+
+
+def _curves_by_suffix(of_seeds: list[Learned]) -> dict[str, np.ndarray]:
+    """Return one seed's curves, or the median and the 5% and 95% quantiles of several."""
+    if len(of_seeds) == 1:
+        return {"": of_seeds[0].curves}
+    quantiles = np.quantile([each.curves for each in of_seeds], [0.5, 0.05, 0.95], axis=0)
+    return dict(zip(("", "_p05", "_p95"), quantiles, strict=True))
+
+
+def _log_curves(run_id: str, curves: dict[str, np.ndarray]) -> None:
+    from mlflow import MlflowClient
+    from mlflow.entities import Metric
+
+    now = int(time.time() * 1000)
+    metrics = []
+    for suffix, columns in curves.items():
+        for key, values in zip(("E_in", "E_out"), columns.T.tolist(), strict=True):
+            metrics += [Metric(key + suffix, value, now, step) for step, value in enumerate(values)]
+    client = MlflowClient()
+    for start in range(0, len(metrics), METRICS_IN_BATCH):
+        client.log_batch(run_id, metrics[start : start + METRICS_IN_BATCH])
+
+
+def _log_errors_picture(curves: np.ndarray, title: str) -> None:
+    import mlflow
+    from matplotlib.figure import Figure
+
+    figure = Figure()
+    ax = figure.subplots()
+    ax.semilogy(curves, label=["E_in", "E_out"])
+    ax.set(xlabel="iteration", ylabel="error", title=title)
+    ax.legend(loc="upper right")
+    mlflow.log_figure(figure, "errors.png")
+
+
+def _log_boundary_picture(
+    train: Digits, first: int, second: int, w: np.ndarray, title: str
+) -> None:
+    import mlflow
+    from matplotlib.figure import Figure
+
+    figure = Figure()
+    ax = figure.subplots()
+    for digit, marker in ((first, "o"), (second, "x")):
+        intensity, symmetry = train.X[train.y == digit, 1:].T
+        ax.plot(intensity, symmetry, marker, markersize=4, label=str(digit))
+    if w[2]:
+        ax.axline((0, -w[0] / w[2]), slope=-w[1] / w[2], color="black")
+    ax.set(xlabel="intensity", ylabel="symmetry", title=title, xlim=(0, 0.7), ylim=(-8, 1))
+    ax.legend(loc="upper right")
+    mlflow.log_figure(figure, "boundary.png")
 
 
 if __name__ == "__main__":

@@ -18,38 +18,64 @@ from pipeline.features.extraction import as_images
 from pipeline.features.pictures.reading import read_digit
 
 MODEL = ["task=ovo", "features=gradients", "model=averaged", "pick=any", "epochs=10"]
-Maker = Callable[[np.ndarray, pages.Generator], Path]
+DATA_SETS = {"usps": usps, "mnist": mnist}
+PictureMaker = Callable[[np.ndarray, pages.Generator], Path]
+"""Saves a picture of a digit whose ink is from 0 to 1, and returns its file."""
 
 
 def photographed(kind: pages.Kind, digit: np.ndarray, rng: pages.Generator) -> Path:
-    return pages.save(kind(pages.placed(digit, rng), rng), Path("page.jpg"), rng)
+    """Save the digit as a photograph of one kind of page."""
+    page = kind(pages.placed(digit, rng), rng)
+    return pages.save(page, Path("page.jpg"), rng)
 
 
 def own_size(digit: np.ndarray, rng: pages.Generator) -> Path:
+    """Save the digit as it is in the data set, pixel for pixel."""
     Image.fromarray((255 * digit).astype(np.uint8)).save("drawing.png")
     return Path("drawing.png")
 
 
+def table_cells(
+    model: pipeline.Model, X: np.ndarray, labels: np.ndarray, make: PictureMaker
+) -> str:
+    """Return the share of pictures that are read right, and the share that get a warning.
+
+    A picture that is refused counts as a blank page with a warning.
+    """
+    schema = model.schema
+    assert model.framing
+    digits = (as_images(X, schema) + 1) / 2
+    inks = np.zeros(X.shape)
+    has_warning = np.ones(len(X), bool)
+    for row, digit in enumerate(digits):
+        try:
+            ink, warning = read_digit(make(digit, np.random.default_rng(row)))
+        except pipeline.PocketlineError:
+            continue
+        inks[row] = model.framing.apply(ink, schema.side).ravel()
+        has_warning[row] = bool(warning)
+    pixels = schema.paper + (schema.ink - schema.paper) * inks
+    is_right = model.predict(pixels) == labels
+    return f"{is_right.mean():.1%} | {has_warning.mean():.1%}"
+
+
 def main(data: str, count: str) -> None:
+    """Train a model, and print how it reads `count` test digits on each kind of page."""
     (result,) = pipeline.run(f"data={data}", *MODEL, "plots.gallery=false", until="evaluate")
     model = pipeline.Model.load(result.folder / "model.npz")
-    test = {"usps": usps, "mnist": mnist}[data].load(Path("data/downloads")).test
-    test = test[np.random.default_rng(0).permutation(len(test.y))[: int(count)]]
-    schema, framing, truth = model.schema, model.framing, test.y.astype(str)
-    assert framing
-    makers: dict[str, Maker] = {k.__name__: partial(photographed, k) for k in pages.KINDS}
-    print(f"\n| Page | Right | Pointed out |\n{'|---' * 3}|")
-    print(f"| rows | {(model.predict(test.X) == truth).mean():.1%} | |")
-    for name, make in (makers | {"own_size": own_size}).items():
-        inks, doubted = np.zeros(test.X.shape), np.ones(len(truth), bool)
-        for k, digit in enumerate((as_images(test.X, schema) + 1) / 2):
-            try:
-                ink, doubt = read_digit(make(digit, np.random.default_rng(k)))
-            except pipeline.PocketlineError:
-                continue
-            inks[k], doubted[k] = framing.apply(ink, schema.side).ravel(), bool(doubt)
-        right = model.predict(schema.paper + (schema.ink - schema.paper) * inks) == truth
-        print(f"| {name} | {right.mean():.1%} | {doubted.mean():.1%} |", flush=True)
+    test = DATA_SETS[data].load(Path("data/downloads")).test
+    shuffled = np.random.default_rng(0).permutation(len(test.y))
+    test = test[shuffled[: int(count)]]
+    labels = test.y.astype(str)
+
+    makers: dict[str, PictureMaker] = {
+        kind.__name__: partial(photographed, kind) for kind in pages.KINDS
+    }
+    makers["own_size"] = own_size
+    print("\n| Page | Right | Pointed out |\n|---|---|---|")
+    print(f"| rows | {(model.predict(test.X) == labels).mean():.1%} | |")
+    for name, make in makers.items():
+        print(f"| {name} | {table_cells(model, test.X, labels, make)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Clocks, and a scratch project to run commands in."""
+"""Timing functions and commands, and the rows of the tables that show the times."""
 
 import shutil
 import subprocess
@@ -11,10 +11,13 @@ from pathlib import Path
 import psutil
 
 REPO = Path(__file__).parents[1]
+TABLE_HEADER = "| Work | Ours | Baseline | Its time | Ratio | Note |\n|---|---|---|---|---|---|"
 
 
 @dataclass(frozen=True)
 class Row:
+    """Our time for some work beside a baseline's, in seconds. It prints as a row of Markdown."""
+
     work: str
     ours: float
     baseline: str
@@ -22,14 +25,11 @@ class Row:
     note: str = ""
 
     def __str__(self) -> str:
-        times = [
-            f"{t:.3g} s" if t >= 0.1 else f"{1000 * t:.3g} ms" for t in (self.ours, self.theirs)
-        ]
         cells = [
             self.work,
-            times[0],
+            _duration(self.ours),
             self.baseline,
-            times[1],
+            _duration(self.theirs),
             f"{self.theirs / self.ours:.1f}×",
             self.note,
         ]
@@ -37,7 +37,7 @@ class Row:
 
 
 def best_of(work: Callable[[], object], seconds: float = 0.5) -> float:
-    """After a warm-up, the shortest of as many runs as fit in `seconds`."""
+    """Return the shortest time of as many calls as fit in `seconds`, after one to warm up."""
     work()
     times: list[float] = []
     while sum(times) < seconds:
@@ -49,28 +49,48 @@ def best_of(work: Callable[[], object], seconds: float = 0.5) -> float:
 
 @dataclass
 class Scratch:
+    """A temporary project in which commands are timed."""
+
     root: Path
     peak_mb: float = 0
-    """Of the last command, with all of its processes added up."""
+    """The peak memory of the last command, with all of its processes added up."""
 
     def clear(self) -> None:
-        """Forget results and stores, but keep the data's caches."""
+        """Remove the results and MLflow's stores, but keep the data's caches."""
         for name in ("outputs", "mlruns", ".dvc/cache"):
             shutil.rmtree(self.root / name, ignore_errors=True)
         (self.root / "mlflow.db").unlink(missing_ok=True)
 
     def time(self, *command: object, clear: bool = True) -> float:
+        """Run a command, and return its seconds. Earlier results are removed first, if `clear`."""
         if clear:
             self.clear()
-        self.peak_mb, start = 0, time.perf_counter()
-        with (self.root / "log.txt").open("w") as log:
-            process = subprocess.Popen([*map(str, command)], cwd=self.root, stdout=log, stderr=log)
+        log_file = self.root / "log.txt"
+        arguments = [str(word) for word in command]
+        self.peak_mb = 0
+        start = time.perf_counter()
+        with log_file.open("w") as log:
+            process = subprocess.Popen(arguments, cwd=self.root, stdout=log, stderr=log)
         while process.returncode is None:
-            with suppress(psutil.Error):
-                family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
-                self.peak_mb = max(self.peak_mb, sum(p.memory_info().rss for p in family) / 1e6)
+            with suppress(psutil.Error):  # a process has just ended
+                self.peak_mb = max(self.peak_mb, _megabytes_held(process.pid))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
         if process.returncode:
-            raise RuntimeError((self.root / "log.txt").read_text())
+            raise RuntimeError(log_file.read_text())
         return time.perf_counter() - start
+
+    def best_time(self, *command: object, tries: int, clear: bool = True) -> float:
+        """Run a command several times, and return the shortest time."""
+        return min(self.time(*command, clear=clear) for _ in range(tries))
+
+
+def _megabytes_held(pid: int) -> float:
+    """Return the resident memory of a process and of all its descendants."""
+    parent = psutil.Process(pid)
+    processes = [parent, *parent.children(recursive=True)]
+    return sum(process.memory_info().rss for process in processes) / 1e6
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.1 else f"{1000 * seconds:.3g} ms"
