@@ -31,28 +31,34 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def load(train, **options):
+    """Return the data set in a file, with the default for each option that is not given."""
     return table.load(Path(), **{**DEFAULTS, "train": train, **options})
 
 
 def written(content, name="train.csv"):
-    """In the working folder."""
+    """Write text or bytes to a file in the working folder, and return its path."""
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     return Path(name)
 
 
 def read(content, **options):
+    """Load content as the training file, so that some of its rows are held out."""
     return load(written(content), **options)
 
 
 def whole(content, **options):
-    """Loads content as both files, so that the training rows are all of it, in order."""
+    """Load content as both files, so that the training rows are all of it, in order."""
     return read(content, test=written(content), **options)
 
 
 def predicted(content, schema, **options):
+    """Return the inputs that `predict` would read from content."""
     return table.read_inputs(written(content, "new.csv"), schema, [], **options).tolist()
 
 
 def rows(header, form, count=40):
-    """`form` of each row's number, below the `header` if there is one."""
-    return "\n".join([header] * bool(header) + [form(i) for i in range(count)]) + "\n"
+    """Return a table whose lines are `form` of each row's number, below the `header` if any."""
+    lines = [form(i) for i in range(count)]
+    if header:
+        lines.insert(0, header)
+    return "\n".join(lines) + "\n"

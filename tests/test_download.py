@@ -18,6 +18,8 @@ SHA = hashlib.sha256(BODY).hexdigest()
 
 
 class Handler(BaseHTTPRequestHandler):
+    """Serves the file in the manner that the first part of the URL's path names."""
+
     def do_GET(self):
         self.server.asked.append(self.path)
         mode = self.path.split("/")[1]
@@ -43,7 +45,8 @@ def server(monkeypatch):
     monkeypatch.setattr(fetching, "TIMEOUT", (1, 0.7))
     with ThreadingHTTPServer(("127.0.0.1", free_port()), Handler) as server:
         server.asked = []
-        server.at = lambda *modes: [f"http://127.0.0.1:{server.server_port}/{m}/" for m in modes]
+        address = f"http://127.0.0.1:{server.server_port}"
+        server.at = lambda *modes: [f"{address}/{mode}/" for mode in modes]
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -76,21 +79,33 @@ def test_a_bad_source_is_named_and_leaves_nothing(server, tmp_path, mode, cause)
     assert list((tmp_path / "set").iterdir()) == []
 
 
-def test_sources_are_tried_in_order_and_a_damaged_file_is_replaced(server, tmp_path):
-    (tmp_path / "a.gz").write_bytes(BODY[:-1])
-    assert (
-        fetch(tmp_path, "a.gz", SHA, server.at("404", "html", "good", "500")).read_bytes() == BODY
-    )
+def test_sources_are_tried_in_order_until_one_has_the_file(server, tmp_path):
+    path = fetch(tmp_path, "a.gz", SHA, server.at("404", "html", "good", "500"))
+    assert path.read_bytes() == BODY
     assert server.asked == ["/404/a.gz", "/html/a.gz", "/good/a.gz"]
 
 
-def test_a_mirror_is_the_only_source_and_its_password_is_not_shown(server, tmp_path, monkeypatch):
-    monkeypatch.setenv(
-        "POCKETLINE_MIRROR", f"http://me:hunter2@127.0.0.1:{free_port()}?token=hunter2"
-    )
+def test_a_damaged_file_is_replaced(server, tmp_path):
+    (tmp_path / "a.gz").write_bytes(BODY[:-1])
+    assert fetch(tmp_path, "a.gz", SHA, server.at("good")).read_bytes() == BODY
+
+
+@pytest.fixture
+def mirror_failure(server, tmp_path, monkeypatch):
+    """The error from a mirror that has a password and is down, while another source is up."""
+    mirror = f"http://me:hunter2@127.0.0.1:{free_port()}?token=hunter2"
+    monkeypatch.setenv("POCKETLINE_MIRROR", mirror)
     with pytest.raises(Unreachable, match="no connection") as caught:
         fetch(tmp_path, "set/a.gz", SHA, server.at("good"))
-    assert server.asked == [] and "hunter2" not in explain(caught.value)
+    return caught.value
+
+
+def test_a_mirror_is_the_only_source(server, mirror_failure):
+    assert server.asked == []
+
+
+def test_a_mirrors_password_is_not_shown(mirror_failure):
+    assert "hunter2" not in explain(mirror_failure)
 
 
 def test_the_command_never_substitutes_data(project, tmp_path):

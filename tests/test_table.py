@@ -17,7 +17,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from pipeline.datasets import table
 from pipeline.datasets.dataset import digit_images
-from pipeline.datasets.table import formats
+from pipeline.datasets.table import archives
 from pipeline.errors import PocketlineError
 from tests.project import REPO
 from tests.tables import (
@@ -48,7 +48,7 @@ def zipped(*members):
 
 
 def workbook():
-    """With a sheet of notes first, and a title and a margin."""
+    """Return a workbook whose table has a title and a margin, and follows a sheet of notes."""
     buffer = io.BytesIO()
     with pd.ExcelWriter(buffer) as book:
         pd.DataFrame([["Notes"]]).to_excel(book, sheet_name="About")
@@ -114,7 +114,11 @@ def test_every_form_gives_the_clean_result(form):
         assert (part.X.dtype, part.y.dtype, part.X.flags.c_contiguous) == ("f8", "i8", True)
     assert data.schema.classes == ["no", "yes"]
     assert list(data.schema.categories.values()) == [["Lyon", "Orléans"]]
-    assert predicted(FORMS[form], data.schema)[:5] == X
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_can_be_predicted_on(form):
+    assert predicted(FORMS[form], whole(FORMS[form]).schema)[:5] == X
 
 
 @pytest.mark.parametrize(
@@ -138,7 +142,8 @@ def test_decisions_are_said(form, said, tmp_path):
 
 
 def matlab():
-    savemat(buffer := io.BytesIO(), {"X": np.eye(2)})
+    buffer = io.BytesIO()
+    savemat(buffer, {"X": np.eye(2)})
     return buffer.getvalue()
 
 
@@ -184,29 +189,34 @@ def test_faults_name_the_place(content, message):
 
 @pytest.mark.parametrize("form", ["clean", "gz", "zip", "a workbook"])
 def test_the_limit_on_bytes_holds_once_unpacked(monkeypatch, form):
-    monkeypatch.setattr(formats, "MAX_BYTES", 100)
+    monkeypatch.setattr(archives, "MAX_BYTES", 100)
     with pytest.raises(PocketlineError, match="limit of 100 bytes"):
         read(FORMS[form])
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "a;y\n1,234;u\n2,500;v\n",
-        "a;y\n1.234;u\n2.500;v\n",
-        "a\ty\n1.234\tu\n2.500\tv\n",
-        "a,y\n1.234,u\n850,v\n",
-        "a;b;c;y\n1.234;03.2023;1;u\n850;04.2023;1;v\n",
-        'a,y\n"1,234",u\n850,v\n',
-        "a;b;c;y\n1.234;0.5;0,5;u\n1.000;0.5;0,5;v\n",
-    ],
-)
-def test_what_could_be_off_by_a_thousand_is_asked_and_the_answer_holds(content):
+AMBIGUOUS_NUMBERS = [
+    "a;y\n1,234;u\n2,500;v\n",
+    "a;y\n1.234;u\n2.500;v\n",
+    "a\ty\n1.234\tu\n2.500\tv\n",
+    "a,y\n1.234,u\n850,v\n",
+    "a;b;c;y\n1.234;03.2023;1;u\n850;04.2023;1;v\n",
+    'a,y\n"1,234",u\n850,v\n',
+    "a;b;c;y\n1.234;0.5;0,5;u\n1.000;0.5;0,5;v\n",
+]
+
+
+@pytest.mark.parametrize("content", AMBIGUOUS_NUMBERS)
+def test_what_could_be_off_by_a_thousand_is_asked(content):
     with pytest.raises(PocketlineError, match=r"line 2, column 'a'.*data\.decimal=comma"):
         whole(content)
-    ignore = ["b", "c"] * ("c" in content)
-    both = {whole(content, decimal=m, ignore=ignore).train.X[0, 0] for m in ("point", "comma")}
-    assert both == {1234, 1.234}
+
+
+@pytest.mark.parametrize("content", AMBIGUOUS_NUMBERS)
+def test_a_named_decimal_mark_settles_an_ambiguous_number(content):
+    ignore = ["b", "c"] if "c" in content else []
+    with_point = whole(content, decimal="point", ignore=ignore).train.X[0, 0]
+    with_comma = whole(content, decimal="comma", ignore=ignore).train.X[0, 0]
+    assert {with_point, with_comma} == {1234, 1.234}
 
 
 @pytest.mark.parametrize(
@@ -227,60 +237,110 @@ def test_what_the_cells_prove_is_not_asked(content, value):
     assert whole(content).train.X[0, 0] == value
 
 
-def test_a_workbooks_own_numbers_are_never_in_doubt():
-    pd.DataFrame({"a": [1.234, 850], "y": ["u", "v"]}).to_excel(file := io.BytesIO(), index=False)
+def test_a_workbooks_own_numbers_are_never_ambiguous():
+    file = io.BytesIO()
+    pd.DataFrame({"a": [1.234, 850], "y": ["u", "v"]}).to_excel(file, index=False)
     assert whole(file.getvalue()).train.X[0, 0] == 1.234
 
 
-def test_new_rows_are_read_as_the_training_file_was():
-    german = whole("age;pay;y\n62;39.900;1,5\n52;850;2,5\n3;4;5").schema
-    for new in ("age;pay\n62;39.900", "age;pay\n62;39900", "62;39.900", "age,pay\n62,39900.0"):
-        assert predicted(new, german) == [[62, 39900]]
-    assert predicted("age;pay\n3,125;39900", german) == [[3.125, 39900]]
-    english = whole("age,pay,y\n62,39.9,u\n52,850,v").schema
-    assert predicted("age,pay\n62,39.900\n1,850", english) == [[62, 39.9], [1, 850]]
-    unmarked = whole("age;pay;y\n62;39900;u\n52;850;v").schema
-    doubtful = [(german, "age,pay\n62,39.900"), (german, "age;pay\n2.5;39.900")]
-    for schema, new in [*doubtful, (english, "62;39.900"), (unmarked, "62;39.900")]:
-        with pytest.raises(PocketlineError, match=r"'39\.900' leaves the decimal mark.*--decimal"):
-            predicted(new, schema)
-        assert predicted(new, schema, decimal="point")[0][1] == 39.9
+TRAINING_FILES = {
+    "comma": "age;pay;y\n62;39.900;1,5\n52;850;2,5\n3;4;5",
+    "point": "age,pay,y\n62,39.9,u\n52,850,v",
+    "no mark": "age;pay;y\n62;39900;u\n52;850;v",
+}
+AMBIGUOUS_NEW_ROWS = [
+    ("comma", "age,pay\n62,39.900"),
+    ("comma", "age;pay\n2.5;39.900"),
+    ("point", "62;39.900"),
+    ("no mark", "62;39.900"),
+]
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "expected"),
+    [
+        ("comma", "age;pay\n62;39.900", [[62, 39900]]),
+        ("comma", "age;pay\n62;39900", [[62, 39900]]),
+        ("comma", "62;39.900", [[62, 39900]]),
+        ("comma", "age,pay\n62,39900.0", [[62, 39900]]),
+        ("comma", "age;pay\n3,125;39900", [[3.125, 39900]]),
+        ("point", "age,pay\n62,39.900\n1,850", [[62, 39.9], [1, 850]]),
+    ],
+)
+def test_new_rows_are_read_as_the_training_file_was(training, new, expected):
+    assert predicted(new, whole(TRAINING_FILES[training]).schema) == expected
+
+
+@pytest.mark.parametrize(("training", "new"), AMBIGUOUS_NEW_ROWS)
+def test_new_rows_that_could_be_off_by_a_thousand_are_refused(training, new):
+    schema = whole(TRAINING_FILES[training]).schema
+    with pytest.raises(PocketlineError, match=r"'39\.900' leaves the decimal mark.*--decimal"):
+        predicted(new, schema)
+
+
+@pytest.mark.parametrize(("training", "new"), AMBIGUOUS_NEW_ROWS)
+def test_a_named_decimal_mark_settles_new_rows(training, new):
+    schema = whole(TRAINING_FILES[training]).schema
+    assert predicted(new, schema, decimal="point")[0][1] == 39.9
+
+
+@pytest.mark.parametrize("new", ["x\n1,5\n2,5", "1,5\n2,5"])
+def test_a_decimal_comma_in_a_single_new_column_is_no_separator(new):
+    assert predicted(new, whole("x;y\n1,5;u\n2,5;v").schema) == [[1.5], [2.5]]
 
 
 def test_a_comma_in_new_rows_never_shifts_their_columns():
-    schema = whole("x;y\n1,5;u\n2,5;v").schema
-    assert predicted("x\n1,5\n2,5", schema) == predicted("1,5\n2,5", schema) == [[1.5], [2.5]]
     with pytest.raises(PocketlineError, match="3 value"):
         predicted("a,b\n1,5,7\n2,5,8", whole("a,b,y\n1,2,u\n3,4,v").schema)
 
 
+def test_decimal_commas_are_read_beside_missing_values():
+    data = whole("a;y\n1,5;u\nNone;v\n 2,25 ;u\n;v\n")
+    np.testing.assert_array_equal(data.train.X[:, 0], [1.5, np.nan, 2.25, np.nan])
+
+
 def test_predict_says_which_row_it_skips():
-    table.read_inputs(written(FORMS["totals"], "new.csv"), whole(CLEAN).schema, notes := [])
+    notes = []
+    table.read_inputs(written(FORMS["totals"], "new.csv"), whole(CLEAN).schema, notes)
     assert notes == ["skipped the totals in the last row."]
 
 
-def test_a_unit_must_be_the_training_files():
-    schema = whole("rate,price,y\n12%,$5,u\n7.5%,$6,v").schema
-    assert predicted("rate,price\n3 %,4", schema) == [[3, 4]]
+WITH_UNITS = "rate,price,y\n12%,$5,u\n7.5%,$6,v"
+
+
+def test_new_rows_may_leave_off_the_currency():
+    assert predicted("rate,price\n3 %,4", whole(WITH_UNITS).schema) == [[3, 4]]
+
+
+def test_new_rows_may_add_a_currency():
     assert predicted("a\n$3", whole("a,y\n1,u\n2,v").schema) == [[3]]
+
+
+def test_new_rows_must_have_the_training_files_unit():
+    schema = whole(WITH_UNITS).schema
     with pytest.raises(PocketlineError, match=r"'0\.03' is not a number in '%'"):
         predicted("rate,price\n0.03,4", schema)
 
 
-def test_a_separator_can_be_named():
-    content = "a:b:y\n1:2:u\n3:4:v\n"
+WITH_COLONS = "a:b:y\n1:2:u\n3:4:v\n"
+
+
+def test_an_unusual_separator_is_asked_for():
     with pytest.raises(PocketlineError, match=r"data\.separator"):
-        whole(content)
-    data = whole(content, separator="colon")
-    assert data.train.X.tolist() == predicted(content, data.schema) == [[1, 2], [3, 4]]
+        whole(WITH_COLONS)
 
 
-@pytest.mark.parametrize("gap", ["\n", "\n\n"])
-def test_numbers_parse_as_float_does(gap):
+def test_a_named_separator_holds_for_training_and_new_rows():
+    data = whole(WITH_COLONS, separator="colon")
+    assert data.train.X.tolist() == predicted(WITH_COLONS, data.schema) == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\n\n"])
+def test_numbers_parse_as_float_does(line_break):
     rng = np.random.default_rng(0)
     texts = [f"{v:.25e}" for v in rng.normal(size=500) * 10.0 ** rng.integers(-300, 300, 500)]
     texts += ["+1", ".5", "5.", "1E3", "4.9e-324", "9007199254740993"]
-    content = "a;y\n" + gap.join(f"{text};{i % 2}" for i, text in enumerate(texts))
+    content = "a;y\n" + line_break.join(f"{text};{i % 2}" for i, text in enumerate(texts))
     for form in content, content.replace(".", ","):
         assert whole(form).train.X[:, 0].tolist() == [float(text) for text in texts]
 
@@ -295,7 +355,7 @@ def test_arff_keeps_its_names_and_its_nominal_numbers():
 
 
 @pytest.mark.parametrize("zero_based", [False, True])
-def test_libsvm(tmp_path, zero_based):
+def test_an_index_that_a_libsvm_file_lacks_is_zero(tmp_path, zero_based):
     dense = np.array([[0, 0, 0], [1.5, 0, 2], [0, -3, 0]])
     dump_svmlight_file(dense, [1, -1, 1], "a", zero_based=zero_based, comment="Three rows")
     narrow = f"+1 {2 - zero_based}:7\n"
@@ -304,13 +364,21 @@ def test_libsvm(tmp_path, zero_based):
     assert data.test.X.tolist() == predicted(narrow, data.schema) == [[0, 7, 0]]
 
 
-def test_images_on_white_paper_where_a_gap_is_paper():
-    text = "a,b,c,d,y\n255,,0,255,u\n255,9,255,255,v\n"
-    data = whole(text, image=True)
-    assert (data.schema.side, data.schema.paper, data.schema.ink) == (2, 255, 0)
-    assert data.train.X[0].tolist() == [255, 255, 0, 255]
+ON_WHITE_PAPER = "a,b,c,d,y\n255,,0,255,u\n255,9,255,255,v\n"
+
+
+def test_the_edges_of_images_tell_paper_from_ink():
+    schema = whole(ON_WHITE_PAPER, image=True).schema
+    assert (schema.side, schema.paper, schema.ink) == (2, 255, 0)
+
+
+def test_a_missing_pixel_is_paper():
+    assert whole(ON_WHITE_PAPER, image=True).train.X[0].tolist() == [255, 255, 0, 255]
+
+
+def test_an_image_must_be_square():
     with pytest.raises(PocketlineError, match="3 inputs are not the pixels of a square"):
-        whole(text, image=True, ignore=["a"])
+        whole(ON_WHITE_PAPER, image=True, ignore=["a"])
 
 
 @pytest.mark.parametrize(
@@ -326,19 +394,23 @@ def test_images_on_white_paper_where_a_gap_is_paper():
         ",0,1,2,3\n0,0,5,6,0",
     ],
 )
-def test_new_images(content):
+def test_the_pixels_of_new_images_are_found_in_any_layout(content):
     assert predicted(content, digit_images(2, 0, 255)) == [[0, 5, 6, 0]]
 
 
 def test_examples_are_what_their_script_writes(tmp_path):
     runpy.run_path(str(REPO / "examples/make_credit.py"))["write_examples"](tmp_path)
-    for name, classes in ("approval", ["no", "yes"]), ("line", []):
-        path = REPO / f"examples/synthetic_credit_{name}.csv"
-        assert path.read_text() == (tmp_path / path.name).read_text()
-        data = load(path, test=path)
-        cells = list(csv.reader(path.read_text().splitlines()))[1:]
-        assert data.schema.classes == classes
-        assert data.train.X[:, :5].tolist() == [list(map(float, row[:5])) for row in cells]
+    for name in ("synthetic_credit_approval.csv", "synthetic_credit_line.csv"):
+        assert (REPO / "examples" / name).read_text() == (tmp_path / name).read_text()
+
+
+@pytest.mark.parametrize(("name", "classes"), [("approval", ["no", "yes"]), ("line", [])])
+def test_examples_are_read_as_the_csv_module_reads_them(name, classes):
+    path = REPO / f"examples/synthetic_credit_{name}.csv"
+    data = load(path, test=path)
+    cells = list(csv.reader(path.read_text().splitlines()))[1:]
+    assert data.schema.classes == classes
+    assert data.train.X[:, :5].tolist() == [list(map(float, row[:5])) for row in cells]
 
 
 @pytest.mark.parametrize("stem", ["usps/zip.{}.gz", "samples/features.{}"])
@@ -351,12 +423,15 @@ def test_the_lectures_files(mirror, stem):
     np.testing.assert_array_equal(table.read_inputs(test, data.schema, []), data.test.X)
 
 
-def test_usps_images(mirror):
+def test_usps_in_libsvm_format_is_read_as_images(mirror):
     path = mirror / "samples/usps.t.bz2"
     data = load(path, test=path, image=True)
     sparse, y = load_svmlight_file(str(path))
     np.testing.assert_array_equal(np.c_[data.train.y + 1, data.train.X], np.c_[y, sparse.toarray()])
     assert (data.schema.side, data.schema.paper) == (16, -1)
+
+
+def test_a_usps_file_can_be_predicted_on_by_a_model_of_the_built_in_data(mirror):
     path = mirror / "usps/zip.test.gz"
     inputs = table.read_inputs(path, digit_images(16, -1, 1), [])
     np.testing.assert_array_equal(inputs, np.loadtxt(path)[:, 1:])

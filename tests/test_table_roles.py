@@ -1,4 +1,4 @@
-"""What a table's columns are: the label, its classes, the inputs and their gaps."""
+"""What a table's columns are: the label, its classes, the inputs and their missing values."""
 
 import io
 import re
@@ -121,7 +121,7 @@ def test_the_label_is_found_and_nothing_leaks_it(header, form, label, inputs):
         ("class,a,target", lambda i: f"{i % 3},{NOISE[i]},{i % 2}", ["class", "target"]),
     ],
 )
-def test_a_doubtful_label_is_asked_for_and_each_offer_works(header, form, options):
+def test_an_ambiguous_label_is_asked_for_and_each_offer_works(header, form, options):
     with pytest.raises(PocketlineError, match="Several columns could be the label") as refusal:
         read(rows(header, form))
     assert re.findall(r"data\.label=(\[.*?\]|\w+)", str(refusal.value)) == options
@@ -130,19 +130,29 @@ def test_a_doubtful_label_is_asked_for_and_each_offer_works(header, form, option
         assert read(rows(header, form), label=label).schema.classes
 
 
-def test_a_real_target_is_asked_for_beside_words_in_the_first_column_unless_it_is_declared():
-    content = rows("town,a,price", lambda i: f"{'uv'[i % 2]},{NOISE[i + 1]},{NOISE[i]}")
+PRICES = rows("town,a,price", lambda i: f"{'uv'[i % 2]},{NOISE[i + 1]},{NOISE[i]}")
+
+
+def test_a_real_target_is_asked_for_beside_words_in_the_first_column():
     with pytest.raises(PocketlineError, match=r"data\.label=town or data\.label=price"):
-        read(content)
-    assert read(content, target="real").schema.label == "price"
+        read(PRICES)
 
 
-def test_a_named_index_of_a_parquet_file_is_a_column():
-    frame = pd.DataFrame({"label": np.arange(40) % 2, "a": NOISE[:40], "smoker": NOISE[:40] > 0.5})
-    schema = read(frame.set_index("label").to_parquet()).schema
+def test_words_cannot_be_the_label_if_the_target_is_declared_real():
+    assert read(PRICES, target="real").schema.label == "price"
+
+
+PATIENTS = pd.DataFrame({"label": np.arange(40) % 2, "a": NOISE[:40], "smoker": NOISE[:40] > 0.5})
+
+
+@pytest.mark.parametrize("drop", [True, False])
+def test_a_named_index_of_a_parquet_file_is_one_column(drop):
+    schema = read(PATIENTS.set_index("label", drop=drop).to_parquet()).schema
     assert (schema.label, schema.columns) == ("label", ["a", "smoker"])
-    assert read(frame.set_index("label", drop=False).to_parquet()).schema.columns == schema.columns
-    assert read(frame.iloc[[3, 1, 2, 0, 5, 4]].to_parquet()).schema.columns == schema.columns
+
+
+def test_an_unnamed_index_of_a_parquet_file_is_no_column():
+    assert read(PATIENTS.iloc[[3, 1, 2, 0, 5, 4]].to_parquet()).schema.columns == ["a", "smoker"]
 
 
 RATINGS = rows("service,wait,label", lambda i: f"{['good', 'average'][i % 2]},{i},{i % 3 > 0}")
@@ -159,15 +169,26 @@ def test_a_last_test_row_with_a_training_value_is_not_taken_for_totals():
     assert read(RATINGS, test=test).test.y.tolist() == [1, 0]
 
 
-def test_a_one_hot_block_is_the_label_or_else_no_input():
-    content = rows("a,red,green,blue,b", lambda i: f"{NOISE[i]},{one_hot(i)},{i % 2}")
-    data = whole(content, label=["red", "green", "blue"])
+COLOURS = rows("a,red,green,blue,b", lambda i: f"{NOISE[i]},{one_hot(i)},{i % 2}")
+
+
+def test_a_one_hot_block_can_be_the_label():
+    data = whole(COLOURS, label=["red", "green", "blue"])
     assert (data.schema.columns, data.schema.classes) == (["a", "b"], ["blue", "green", "red"])
     assert data.train.y.tolist() == data.test.y.tolist() == [2 - i % 3 for i in range(40)]
-    assert whole(content, label="green").schema.columns == ["a", "b"]
-    assert whole(content, label="green", keep=["red"]).schema.columns == ["a", "red", "b"]
+
+
+def test_the_rest_of_the_labels_one_hot_block_is_no_input():
+    assert whole(COLOURS, label="green").schema.columns == ["a", "b"]
+
+
+def test_a_column_that_would_be_left_out_can_be_kept():
+    assert whole(COLOURS, label="green", keep=["red"]).schema.columns == ["a", "red", "b"]
+
+
+def test_several_label_columns_must_be_one_hot():
     with pytest.raises(PocketlineError, match=r"line 3, .* no one-hot row of red, blue"):
-        whole(content, label=["red", "blue"])
+        whole(COLOURS, label=["red", "blue"])
 
 
 @pytest.mark.parametrize(
@@ -186,27 +207,58 @@ def test_a_scale_with_words_in_it_is_categories(scale):
     assert data.schema.categories == {"doors": scale.split()}
 
 
-@pytest.mark.parametrize("gap", ["", "?", "NA", " n/a ", "NaN", "#DIV/0!"])
-def test_gaps_are_filled_dropped_or_refused(gap):
-    content = CLEAN.replace("999.1", gap).replace("Orléans", gap, 1)
-    data = whole(content)
-    assert np.argwhere(np.isnan(data.train.X)).tolist() == [[0, 2], [0, 3], [2, 1]]
-    assert "training rows: 2 in 'salary', 2 in 'city'" in data.notes[-1]  # of both files
-    dropped = whole(content, missing="drop")
-    assert dropped.train.X.tolist() == dropped.test.X.tolist() == [X[1], *X[3:]]
-    assert len(predicted(content, dropped.schema)) == 5
+@pytest.fixture(params=["", "?", "NA", " n/a ", "NaN", "#DIV/0!"])
+def incomplete(request):
+    """The small table, without its first city and its third salary."""
+    return CLEAN.replace("999.1", request.param).replace("Orléans", request.param, 1)
+
+
+def test_missing_values_stay_nan_until_training(incomplete):
+    X_train = whole(incomplete).train.X
+    assert np.argwhere(np.isnan(X_train)).tolist() == [[0, 2], [0, 3], [2, 1]]
+
+
+def test_the_missing_values_of_both_files_are_counted_in_a_note(incomplete):
+    assert "training rows: 2 in 'salary', 2 in 'city'" in whole(incomplete).notes[-1]
+
+
+def test_rows_with_missing_values_can_be_dropped(incomplete):
+    data = whole(incomplete, missing="drop")
+    assert data.train.X.tolist() == data.test.X.tolist() == [X[1], *X[3:]]
+
+
+def test_rows_to_predict_on_are_never_dropped(incomplete):
+    assert len(predicted(incomplete, whole(incomplete, missing="drop").schema)) == 5
+
+
+def test_missing_values_can_be_refused(incomplete):
     with pytest.raises(PocketlineError, match=r"line 4, column 'salary'.*data\.missing=fill"):
-        whole(content, missing="stop")
+        whole(incomplete, missing="stop")
 
 
-def test_options():
+def test_options_take_columns_by_position_or_by_name_in_any_case():
     data = whole(CLEAN, label="CITY", ignore=[1, "approved"], categorical=["age"])
     assert data.schema.encoded_columns == [f"age={age}" for age in (28, 31, 39, 45, 50)]
     assert data.train.y.tolist() == [1, 0, 1, 0, 1]
+
+
+def test_a_label_with_fractions_is_a_real_target():
     assert whole(CLEAN, label=1).train.y.tolist() == [row[1] for row in X]
+
+
+def test_two_numbers_can_be_declared_a_real_target():
     assert whole("a,y\n1,10\n2,2.0\n", target="real").train.y.tolist() == [10, 2]
+
+
+def test_na_is_a_class_if_the_target_is_declared_classes():
     assert whole("a,y\n1,NA\n2,EU\n", target="classes").test.y.tolist() == [1, 0]
+
+
+def test_na_is_a_value_in_a_column_that_is_declared_categorical():
     assert whole("a,y\nNA,u\nEU,v\n", categorical=["a"]).test.X.tolist() == [[0, 1], [1, 0]]
+
+
+def test_a_misspelt_column_gets_a_suggestion():
     with pytest.raises(PocketlineError, match="Did you mean 'salary'"):
         whole(CLEAN, label="salry")
 
@@ -236,9 +288,14 @@ def test_a_test_file_must_match(content, message):
         read(CLEAN, test=written(content, "test.csv"))
 
 
-def test_test_columns_match_by_name_and_new_categories_are_zeros():
-    data = read(CLEAN, test=written("Approved,CITY,more,salary,age\nno,Nice,5,2,1\n", "test.csv"))
-    assert (data.test.X.tolist(), data.test.y.tolist()) == ([[1, 2, 0, 0]], [0])
+def test_test_columns_are_matched_by_name():
+    data = read(CLEAN, test=written("Approved,CITY,more,salary,age\nno,Lyon,5,2,1\n", "test.csv"))
+    assert (data.test.X.tolist(), data.test.y.tolist()) == ([[1, 2, 1, 0]], [0])
+
+
+def test_an_unseen_category_is_all_zeros_and_is_noted():
+    data = read(CLEAN, test=written("age,salary,city,approved\n1,2,Nice,no\n", "test.csv"))
+    assert data.test.X.tolist() == [[1, 2, 0, 0]]
     assert "'Nice'" in data.notes[-1]
 
 
@@ -252,22 +309,36 @@ def test_test_columns_match_by_name_and_new_categories_are_zeros():
         "age;salary;city\n45;3400,25;Lyon",
     ],
 )
-def test_one_new_row(training, content):
+def test_a_single_new_row_is_read_with_or_without_its_label(training, content):
     assert predicted(content, whole(training).schema) == [X[1]]
 
 
-def test_new_rows_without_a_header_may_have_the_columns_that_were_left_out():
-    schema = read(rows("", lambda i: f"{547651 + 37 * i},{'PQ'[i % 2]},{NOISE[i]},7")).schema
-    for new in ("91,P,.5,7", "91,.5,7", ".5,7"):
-        assert predicted(new, schema) == [[0.5, 7]]
+WITH_IDS = rows("", lambda i: f"{547651 + 37 * i},{'PQ'[i % 2]},{NOISE[i]},7")
+
+
+@pytest.mark.parametrize("new", ["91,P,.5,7", "91,.5,7", ".5,7"])
+def test_new_rows_without_a_header_may_have_the_columns_that_were_left_out(new):
+    assert predicted(new, read(WITH_IDS).schema) == [[0.5, 7]]
+
+
+def test_new_rows_without_a_header_are_refused_if_their_order_is_unclear():
+    schema = read(WITH_IDS).schema
     with pytest.raises(PocketlineError, match="unclear which"):
         predicted("91,.5,P", schema)
 
 
+REORDERED = pd.read_csv(io.StringIO(CLEAN)).iloc[:, ::-1].rename(columns=str.upper)
+
+
 def test_a_data_frame_is_matched_by_name():
+    assert encode(from_frame(REORDERED), whole(CLEAN).schema, []).tolist() == X
+
+
+def test_new_rows_may_have_an_index_and_an_empty_label():
+    assert predicted(REORDERED.assign(APPROVED="").to_csv(), whole(CLEAN).schema) == X
+
+
+def test_a_data_frame_must_have_every_input():
     schema = whole(CLEAN).schema
-    frame = pd.read_csv(io.StringIO(CLEAN)).iloc[:, ::-1].rename(columns=str.upper)
-    assert encode(from_frame(frame), schema, []).tolist() == X
-    assert predicted(frame.assign(APPROVED="").to_csv(), schema) == X
     with pytest.raises(PocketlineError, match="no column 'age'"):
-        encode(from_frame(frame.drop(columns="AGE")), schema, [])
+        encode(from_frame(REORDERED.drop(columns="AGE")), schema, [])

@@ -31,7 +31,7 @@ def answers(capsys, result, *arguments):
 
 
 @pytest.mark.parametrize("standardize", ["true", "false"])
-def test_gaps_are_filled_from_the_training_rows_of_each_fold(standardize, capsys):
+def test_missing_values_are_filled_from_the_training_rows_of_each_fold(standardize, capsys):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.lognormal(size=(40, 2)), columns=["a", "b"])
     frame["y"] = frame.a - frame.b + rng.normal(size=40)
@@ -41,7 +41,9 @@ def test_gaps_are_filled_from_the_training_rows_of_each_fold(standardize, capsys
     files = ["data.train=train.csv", "data.test=test.csv"]
     result = trained(*files, "model=regression", "folds=loo", f"standardize={standardize}")
 
-    theirs, X, y = make_pipeline(SimpleImputer(), LinearRegression()), frame[["a", "b"]], frame.y
+    theirs = make_pipeline(SimpleImputer(), LinearRegression())
+    X = frame[["a", "b"]]
+    y = frame.y
     held = cross_val_predict(theirs, X[:30], y[:30], cv=LeaveOneOut())
     assert result.metrics["E_cv"] == pytest.approx(((held - y[:30]) ** 2).mean())
     expected = theirs.fit(X[:30], y[:30]).predict(X[30:])
@@ -57,32 +59,54 @@ def test_a_path_works_as_typed_and_is_enough(name):
     result = trained(f"data.train={name}", "model=regression")
     assert result.params["data.train"] == name
     assert trained(*shlex.split(result.tags["command"])[1:]).folder == result.folder
+
+
+def test_a_path_that_does_not_exist_is_quoted_as_typed():
     with pytest.raises(PocketlineError, match=r"not here \(1\)\.csv: there is no such file"):
         trained("data.train=not here (1).csv")
 
 
-def test_names_and_notes_need_no_inner_quotes():
-    assert quoted("data.ignore=[Größe,0]") == "data.ignore=['Größe',0]"
-    assert quoted("data.label=price(EUR)") == "data.label='price(EUR)'"
-    assert quoted("tracking.note=first, with PA") == "tracking.note='first, with PA'"
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("data.ignore=[Größe,0]", "data.ignore=['Größe',0]"),
+        ("data.label=price(EUR)", "data.label='price(EUR)'"),
+        ("tracking.note=first, with PA", "tracking.note='first, with PA'"),
+    ],
+)
+def test_names_and_notes_need_no_inner_quotes(typed, expected):
+    assert quoted(typed) == expected
+
+
+def test_each_file_of_a_sweep_is_quoted_by_itself():
     written(CLEAN, "é.csv")
     assert quoted("data.train=é.csv,é.csv") == "data.train='é.csv','é.csv'"
-    for kept in ("seed=range(1,", "seed=[1,", "model=pla,pocket", "data.train=${oc.env:A}/a"):
-        assert quoted(kept) == kept
 
 
-def test_a_constant_with_gaps_stays_a_constant():
-    form = lambda dose: lambda i: f"{i % 2}.{i},{dose if i % 5 else ''},{i % 2}"  # noqa: E731
-    written(rows("a,dose,y", form(0.1)))
-    written(rows("a,dose,y", form(900)), "test.csv")
+@pytest.mark.parametrize(
+    "typed", ["seed=range(1,", "seed=[1,", "model=pla,pocket", "data.train=${oc.env:A}/a"]
+)
+def test_hydras_own_syntax_is_not_quoted(typed):
+    assert quoted(typed) == typed
+
+
+def test_a_constant_with_missing_values_stays_a_constant():
+    def table_with(dose):
+        return rows("a,dose,y", lambda i: f"{i % 2}.{i},{dose if i % 5 else ''},{i % 2}")
+
+    written(table_with(dose=0.1))
+    written(table_with(dose=900), "test.csv")
     result = trained("data.train=train.csv", "data.test=test.csv", "model=regression")
     assert result.metrics["E_out"] == result.metrics["E_in"]
 
 
-def test_a_guess_is_said_before_a_failure_and_the_remedy_offers_the_classes(capsys):
+def test_a_guess_is_said_before_a_failure(capsys):
     with pytest.raises(PocketlineError, match="'lots' is not"):
         trained(f"data.train={written(CLEAN.replace('999.1', 'lots'))}")
     assert "The label is 'approved'" in capsys.readouterr().out
+
+
+def test_a_classifier_on_a_real_target_is_offered_the_column_of_classes():
     written(rows("a,Güte,b", lambda i: f"{i % 7}.5,{'uv'[i % 2]},{i}.5"))
     with pytest.raises(PocketlineError, match=r"predict, add data\.label=1 \('Güte'\)"):
         trained("data.train=train.csv")
@@ -112,15 +136,15 @@ def test_an_ascii_locale_takes_accents_in_labels_and_paths(project):
 
 
 def test_an_mlflow_model_takes_its_own_training_file_as_pandas_reads_it(project):
-    form = lambda i: f"Item {i},{i % 2 * 50 + i},{i % 3 or ''},{i % 3 > 0},{['no', 'yes'][i % 2]}"  # noqa: E731
+    def form(i):
+        return f"Item {i},{i % 2 * 50 + i},{i % 3 or ''},{i % 3 > 0},{['no', 'yes'][i % 2]}"
+
     written(rows("name,months,rooms,owner,class", form))
     run("data.train=train.csv", "model=pla", "tracking.log_model=true")
     code = "import mlflow, pandas, sys; model = mlflow.pyfunc.load_model(sys.argv[1]); "
     code += "rows = pandas.read_csv('train.csv'); floats = rows.astype({'months': float}); "
     code += "print(*model.predict(rows), *model.predict(floats))"
-    env, uri = (
-        {"MLFLOW_TRACKING_URI": project.store.address.uri},
-        project.runs()[0].data.tags["logged_model"],
-    )
+    env = {"MLFLOW_TRACKING_URI": project.store.address.uri}
+    uri = project.runs()[0].data.tags["logged_model"]
     output = project.sh(sys.executable, "-c", code, uri, env=env)
     assert output.splitlines()[-1].split() == ["no", "yes"] * 40

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from pipeline.datasets.dataset import Dataset
 from pipeline.datasets.synthetic import Noise, Seed, Size, draw
 
@@ -10,4 +12,9 @@ SYNTHETIC = True
 
 
 def load(downloads: Path, *, size: Size, test_size: Size, noise: Noise, seed: Seed) -> Dataset:
-    return draw(lambda X: (X**2).sum(axis=1) < 0.6, CLASSES, (size, test_size), noise, seed)
+    """Return random points, labelled by whether they are inside the circle."""
+    return draw(_is_inside, CLASSES, size=size, test_size=test_size, noise=noise, seed=seed)
+
+
+def _is_inside(X: np.ndarray) -> np.ndarray:
+    return (X**2).sum(axis=1) < 0.6

@@ -22,15 +22,19 @@ SHA256 = {
 
 
 def load(downloads: Path) -> Dataset:
-    def read(name: str, header: int) -> np.ndarray:
-        path = fetch(downloads, f"mnist/{name}-ubyte.gz", SHA256[name], SOURCES)
-        return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
-
-    train, test = (
-        Rows(
-            read(f"{part}-images-idx3", header=16).reshape(-1, 28 * 28),
-            read(f"{part}-labels-idx1", header=8).astype(int),
-        )
-        for part in ("train", "t10k")
-    )
+    """Return the 60,000 training and 10,000 test images, and download them if need be."""
+    train = _read_rows(downloads, "train")
+    test = _read_rows(downloads, "t10k")
     return Dataset(train, test, digit_images(28, paper=0, ink=255))
+
+
+def _read_rows(downloads: Path, part: str) -> Rows:
+    pixels = _read_idx(downloads, f"{part}-images-idx3", header_bytes=16)
+    digits = _read_idx(downloads, f"{part}-labels-idx1", header_bytes=8)
+    return Rows(pixels.reshape(-1, 28 * 28), digits.astype(int))
+
+
+def _read_idx(downloads: Path, name: str, header_bytes: int) -> np.ndarray:
+    """Return the bytes that follow the header of an IDX file."""
+    path = fetch(downloads, f"mnist/{name}-ubyte.gz", SHA256[name], SOURCES)
+    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header_bytes)

@@ -11,4 +11,6 @@ SYNTHETIC = True
 
 
 def load(downloads: Path, *, size: Size, test_size: Size, noise: Noise, seed: Seed) -> Dataset:
-    return draw(separable.line(seed), CLASSES, (size, test_size), noise, seed)
+    """Return the points of `separable`, with the share `noise` of their labels flipped."""
+    target = separable.random_line(seed)
+    return draw(target, CLASSES, size=size, test_size=test_size, noise=noise, seed=seed)

@@ -11,22 +11,33 @@ from pipeline.datasets.dataset import Dataset, Rows, Schema
 Size = Annotated[int, Interval(ge=2, le=10_000_000)]
 Seed = Annotated[int, Ge(0)]
 Noise = Annotated[float, Interval(ge=0, le=0.5)]
-Target = Callable[[np.ndarray], np.ndarray]
-"""Whether each point belongs to the first class."""
+TargetFunction = Callable[[np.ndarray], np.ndarray]
+"""Says whether each point belongs to the first class."""
 
 
 def draw(
-    target: Target, classes: tuple[str, str], sizes: tuple[int, int], noise: float, seed: int
+    target: TargetFunction,
+    classes: tuple[str, str],
+    *,
+    size: int,
+    test_size: int,
+    noise: float,
+    seed: int,
 ) -> Dataset:
-    """Training and test rows, with the share `noise` of the labels of each flipped."""
+    """Return training and test rows, with the share `noise` of the labels of each flipped.
 
-    def rows(count: int, stream: int) -> Rows:
-        X = np.random.default_rng([seed, stream]).uniform(-1, 1, (count, 2))
-        return Rows(X, (~target(X)).astype(int))
-
-    train, test = rows(sizes[0], 1), rows(sizes[1], 2)
+    Each use of the seed has a random stream of its own, so one size does not change the other rows.
+    """
+    train = _draw_rows(target, size, np.random.default_rng([seed, 1]))
+    test = _draw_rows(target, test_size, np.random.default_rng([seed, 2]))
     if noise:
         rng = np.random.default_rng([seed, 3])
         for y in (train.y, test.y):
-            y[rng.choice(len(y), round(noise * len(y)), replace=False)] ^= 1
+            flipped = rng.choice(len(y), round(noise * len(y)), replace=False)
+            y[flipped] = 1 - y[flipped]
     return Dataset(train, test, Schema(list(classes), ["x₁", "x₂"]))
+
+
+def _draw_rows(target: TargetFunction, count: int, rng: np.random.Generator) -> Rows:
+    X = rng.uniform(-1, 1, (count, 2))
+    return Rows(X, np.where(target(X), 0, 1))

@@ -21,6 +21,13 @@ SHA256 = {
 
 
 def load(downloads: Path) -> Dataset:
-    tables = [np.loadtxt(fetch(downloads, name, sha, SOURCES)) for name, sha in SHA256.items()]
-    train, test = (Rows(table[:, 1:], table[:, 0].astype(int)) for table in tables)
+    """Return the 7,291 training and 2,007 test images, and download them if need be."""
+    train = _read_rows(downloads, "usps/zip.train.gz")
+    test = _read_rows(downloads, "usps/zip.test.gz")
     return Dataset(train, test, digit_images(16, paper=-1, ink=1))
+
+
+def _read_rows(downloads: Path, name: str) -> Rows:
+    """Return the rows of a file in which each line is a digit and then its 256 pixels."""
+    table = np.loadtxt(fetch(downloads, name, SHA256[name], SOURCES))
+    return Rows(X=table[:, 1:], y=table[:, 0].astype(int))

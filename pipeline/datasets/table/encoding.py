@@ -1,110 +1,118 @@
-"""From a table's columns to the matrix `X`, in the same way for training and prediction."""
+"""Turn a table's input columns into the matrix `X`, in the same way for training and prediction."""
 
 import numpy as np
 
 from pipeline.datasets.dataset import Schema
-from pipeline.datasets.table.columns import GAP, UNSEEN, Column, Table
-from pipeline.datasets.table.roles import INDEX
-from pipeline.datasets.table.words import LABEL_NAMES, fold, fold_name, lookup
-from pipeline.errors import PocketlineError, brief
+from pipeline.datasets.table.columns import MISSING, UNSEEN, Column, Table
+from pipeline.datasets.table.matching import match_columns
+from pipeline.errors import brief
 from pipeline.system.memory import require
 from pipeline.system.parallel import parallel_map
 
-
-def categories_of(inputs: list[Column], rows: np.ndarray, notes: list[str]) -> dict[str, list[str]]:
-    categories = {c.name: c.values(rows, notes) or [""] for c in inputs if not c.is_numeric}
-    if counted := [f"{name!r} ({len(values)} values)" for name, values in categories.items()]:
-        notes.append(f"One-hot encoded: {brief(counted, 20)}.")
-    return categories
+_NUMBER_REMEDY = "train with the column in data.categorical or data.ignore"
 
 
 def encode(table: Table, schema: Schema, notes: list[str]) -> np.ndarray:
-    """New inputs: every row of them."""
-    columns = locate(table, schema, schema.columns)
-    X = matrix(columns, schema, notes, np.arange(len(columns[0].cells)))
-    note_gaps([X], schema, notes)
+    """Return `X` for every row of new inputs. Stored MLflow models import this from here."""
+    columns = match_columns(table, schema, schema.columns)
+    X = to_matrix(columns, np.arange(len(columns[0])), schema, notes)
+    note_missing_values([X], schema, notes)
+    fill_missing_pixels(X, schema)
     return X
 
 
-def matrix(columns: list[Column], schema: Schema, notes: list[str], rows: np.ndarray) -> np.ndarray:
-    """These `rows` of the `columns` that stand for `schema.columns`. A gap is NaN."""
-    n, width, units = len(rows), len(schema.encoded_columns), schema.reading.get("units", {})
-    remedy = "Use fewer rows, or put text columns with many values in data.ignore."
-    require(8 * n * width, f"A table of {n:,} rows and {width:,} encoded columns", remedy)
-    X, numeric, k = np.zeros((n, width)), {}, 0
+def find_categories(
+    inputs: list[Column], rows: np.ndarray, notes: list[str]
+) -> dict[str, list[str]]:
+    """Return the values that each text column has in these training rows."""
+    categories = {}
+    for column in inputs:
+        if not column.is_numeric:
+            values = column.categories(rows, notes)
+            # Even if all its training values are missing, it has to stay a text column.
+            categories[column.name] = values if values else [""]
+    if categories:
+        counts = [f"{name!r} ({len(values)} values)" for name, values in categories.items()]
+        notes.append(f"One-hot encoded: {brief(counts, 20)}.")
+    return categories
+
+
+def to_matrix(
+    columns: list[Column], rows: np.ndarray, schema: Schema, notes: list[str]
+) -> np.ndarray:
+    """Return `X` for these rows of the columns, which stand for `schema.columns`.
+
+    A missing value is NaN, so that each fold can fill it from its own training rows.
+    """
+    width = len(schema.encoded_columns)
+    require(
+        8 * len(rows) * width,
+        f"A table of {len(rows):,} rows and {width:,} encoded columns",
+        "Use fewer rows, or put text columns with many values in data.ignore.",
+    )
+    X = np.zeros((len(rows), width))
+    numbers_by_position = {}
+    start = 0
     for column, name in zip(columns, schema.columns, strict=True):
-        if values := schema.categories.get(name):
-            found = column.positions(values)[rows]
-            X[found >= 0, k + found[found >= 0]] = 1
-            X[found == GAP, k : k + len(values)] = np.nan
-            if len(unseen := rows[found == UNSEEN]):
-                notes.append(
-                    f"Column {name!r}: {len(unseen):,} row(s) have a value unseen in training, "
-                    f"such as {str(column.cells[unseen[0]])[:60]!r}; it is encoded as all zeros."
-                )
-        else:
-            remedy = "train with the column in data.categorical or data.ignore"
-            numeric[k] = column.numbers(units.get(name, ""), remedy)
-        k += len(values or [name])
-
-    def fill(some: np.ndarray) -> None:
-        X[:, some] = np.array([numeric[k][rows] for k in some]).reshape(-1, n).T
-
-    # Columns turn into rows a few at a time, as a line of the cache holds a few.
-    parallel_map(fill, np.array_split(np.fromiter(numeric, int), len(numeric) // 32 + 1))
+        if name not in schema.categories:
+            numbers_by_position[start] = column.to_numbers(schema.unit(name), _NUMBER_REMEDY)
+            start += 1
+            continue
+        values = schema.categories[name]
+        positions = column.positions_in(values)[rows]
+        _write_one_hot(X[:, start : start + len(values)], positions)
+        start += len(values)
+        unseen = rows[positions == UNSEEN]
+        if len(unseen):
+            notes.append(
+                f"Column {name!r}: {len(unseen):,} row(s) have a value unseen in training, "
+                f"such as {str(column.cells[unseen[0]])[:60]!r}; it is encoded as all zeros."
+            )
+    _write_numbers(X, numbers_by_position, rows)
     return X
 
 
-def note_gaps(parts: list[np.ndarray], schema: Schema, notes: list[str]) -> None:
-    """A gap in an image is paper. Others stay NaN, so that each fold can fill them by itself."""
-    if parts := [X for X in parts if np.isnan(X.max(initial=0))]:
-        ends = np.cumsum([len(schema.categories.get(name, [name])) for name in schema.columns])
-        counts = np.sum([np.isnan(X).sum(axis=0)[ends - 1] for X in parts], axis=0)
-        listed = [f"{n:,} in {name!r}" for name, n in zip(schema.columns, counts, strict=True) if n]
-        filling = "blank pixels" if schema.side else "the means of the training rows"
-        notes.append(f"Gaps are filled with {filling}: {brief(listed, 20)}.")
-    for X in parts if schema.side else ():
+def note_missing_values(matrices: list[np.ndarray], schema: Schema, notes: list[str]) -> None:
+    """Note how many values each column lacks in all these matrices, and how they are filled."""
+    incomplete = [X for X in matrices if _has_missing_values(X)]
+    if not incomplete:
+        return
+    counts = np.sum([np.isnan(X).sum(axis=0) for X in incomplete], axis=0)
+    listed = []
+    start = 0
+    for name in schema.columns:
+        if counts[start]:
+            listed.append(f"{counts[start]:,} in {name!r}")
+        start += len(schema.categories[name]) if name in schema.categories else 1
+    filling = "blank pixels" if schema.side else "the means of the training rows"
+    notes.append(f"Gaps are filled with {filling}: {brief(listed, 20)}.")
+
+
+def fill_missing_pixels(X: np.ndarray, schema: Schema) -> None:
+    """If the rows are images, make each missing pixel blank, in place."""
+    if schema.side and _has_missing_values(X):
         np.nan_to_num(X, copy=False, nan=schema.paper)
 
 
-def locate(table: Table, schema: Schema, wanted: list[str]) -> list[Column]:
-    """The columns of a later file that stand for those `wanted` of the training file."""
-    columns, labels = table.columns, schema.reading.get("labels", [schema.label])
-    if table.header:
-        if (found := lookup(wanted, table.names, fold_name)).min() >= 0:
-            return [columns[j] for j in found]
-        # Pixels have no agreed names, and the columns of a file without a header had none.
-        if not schema.side and not labels[0].removeprefix("column").isdigit():
-            absent = brief([repr(name) for name, j in zip(wanted, found, strict=True) if j < 0])
-            raise PocketlineError(f"{table.source} has no column {absent}. Name it as in training.")
-        spare = () if labels[0] in wanted else (fold(labels[0]), *LABEL_NAMES)
-        columns = [c for c in columns if fold(c.name) not in spare and not INDEX.match(c.name)]
-
-    whole, inputs = schema.reading.get("names", []), schema.columns
-    orders = [whole, [*labels, *inputs], [*inputs, *labels], inputs]
-    orders += [
-        [name for name in whole if name in kept]
-        for kept in ({*whole} - {*labels}, {*inputs, *labels})
-    ]
-    fitting = [names for names in orders if len(names) == len(columns) and {*wanted} <= {*names}]
-    possible = [
-        dict(zip(names, columns, strict=True)) for names in dict.fromkeys(map(tuple, fitting))
-    ]
-    likely = [named for named in possible if _fits(named, schema)] or possible
-    if not likely or (len(likely) > 1 and not schema.side and [*likely[0]] != whole):
-        raise PocketlineError(
-            f"{table.source} has {len(columns)} columns, and it is unclear which are these "
-            f"{len(wanted)}: {brief(wanted)}. Give it the training file's columns, or a header."
-        )
-    return [likely[0][name] for name in wanted]
+def _has_missing_values(X: np.ndarray) -> bool:
+    return np.isnan(X.max(initial=0))  # unlike `isnan(X)`, this makes no array of X's size
 
 
-def _fits(named: dict[str, Column], schema: Schema) -> bool:
-    """Whether each column can be what it is named."""
-    if schema.classes and (label := named.get(schema.label)):
-        is_paper = schema.side and np.all(label.plain == schema.paper)
-        if is_paper or UNSEEN in label.positions(schema.classes):
-            return False
-    return all(
-        (named[n].positions(known) != UNSEEN).any() for n, known in schema.categories.items()
-    )
+def _write_one_hot(block: np.ndarray, positions: np.ndarray) -> None:
+    """Set a 1 in each row of the zeroed block. The row of a missing value is NaN throughout."""
+    known = np.flatnonzero(positions >= 0)
+    block[known, positions[known]] = 1
+    block[positions == MISSING] = np.nan
+
+
+def _write_numbers(X: np.ndarray, by_position: dict[int, np.ndarray], rows: np.ndarray) -> None:
+    """Copy these rows of each array into its column of `X`.
+
+    `X` is stored row by row, so writing 32 neighbouring columns at once suits the CPU's cache.
+    """
+
+    def write(batch: list[int]) -> None:
+        X[:, batch] = np.array([by_position[position][rows] for position in batch]).T
+
+    positions = list(by_position)
+    parallel_map(write, [positions[first : first + 32] for first in range(0, len(positions), 32)])

@@ -1,4 +1,4 @@
-"""From the label's column to the rows that can be used, the classes, and `y`."""
+"""Turn the label's column into the rows that can be used, the classes, and `y`."""
 
 from dataclasses import replace
 from typing import Literal
@@ -11,61 +11,107 @@ from pipeline.datasets.table.columns import Column
 from pipeline.errors import PocketlineError, brief
 
 MAX_CLASSES = 500
-Target = Literal["auto", "classes", "real"]
-Missing = Literal["fill", "drop", "stop"]
-_REMEDY = "set data.label to another column, or data.target=classes"
+TargetKind = Literal["auto", "classes", "real"]
+MissingPolicy = Literal["fill", "drop", "stop"]
+
+_NUMBER_REMEDY = "set data.label to another column, or data.target=classes"
 
 
-def joined(block: list[Column], names: list[str], literal: bool) -> Column:
-    """The label as one column. A one-hot block's classes are its columns' `names`."""
-    if len(block) == 1:
-        return replace(block[0], nominal=True) if literal else block[0]
-    ones = np.array([c.numbers("", _REMEDY) if c.bits is None else c.bits for c in block])
-    if len(bad := np.flatnonzero((np.abs(ones).sum(axis=0) != 1) | (ones.max(axis=0) != 1))):
-        raise block[0].fault(bad[0], f"starts no one-hot row of {brief(names)}. Mend it.")
-    cells = pa.array(names).take(ones.argmax(axis=0))
-    return Column(" | ".join(names), cells, block[0].source, nominal=True)
+def as_one_column(columns: list[Column], names: list[str], target: TargetKind) -> Column:
+    """Return the label as one column. Several are a one-hot block of the classes `names`."""
+    if len(columns) > 1:
+        return _decode_one_hot(columns, names)
+    if target == "classes":
+        return replace(columns[0], is_declared_categorical=True)
+    return columns[0]
 
 
-def usable(label: Column, inputs: list[Column], missing: Missing, notes: list[str]) -> np.ndarray:
-    """The rows that have a label and, unless gaps are to be filled, every input."""
-    lacking = [c for c in (label, *(inputs if missing != "fill" else ())) if c.gaps.any()]
-    if lacking and missing == "stop":
-        first = lacking[0]
-        raise first.fault(int(first.gaps.argmax()), "is a gap. Fill it, or set data.missing=fill.")
-    rows = np.flatnonzero(~np.any([label.gaps, *(column.gaps for column in lacking)], axis=0))
-    if lacking:
-        counts = brief([f"{c.gaps.sum():,} in {c.name!r}" for c in lacking], 20)
-        notes.append(f"Left out {len(label.cells) - len(rows):,} row(s) for their gaps: {counts}.")
+def usable_rows(
+    label: Column, inputs: list[Column], missing: MissingPolicy, notes: list[str]
+) -> np.ndarray:
+    """Return the rows that have a label and, unless missing values are filled, every input."""
+    required = [label] if missing == "fill" else [label, *inputs]
+    incomplete = [column for column in required if column.is_missing.any()]
+    if incomplete and missing == "stop":
+        row = int(incomplete[0].is_missing.argmax())
+        raise incomplete[0].error_at(row, "is a gap. Fill it, or set data.missing=fill.")
+
+    is_usable = np.ones(len(label), bool)
+    for column in incomplete:
+        is_usable &= ~column.is_missing
+    rows = np.flatnonzero(is_usable)
+    if incomplete:
+        counts = [f"{column.is_missing.sum():,} in {column.name!r}" for column in incomplete]
+        dropped = len(label) - len(rows)
+        notes.append(f"Left out {dropped:,} row(s) for their gaps: {brief(counts, 20)}.")
     if not len(rows):
         raise PocketlineError("No row is left. Check data.label and data.missing.")
     return rows
 
 
-def classes_of(label: Column, rows: np.ndarray, target: Target, notes: list[str]) -> list[str]:
-    """There are none if it is a real target."""
+def find_classes(
+    label: Column, rows: np.ndarray, target: TargetKind, notes: list[str]
+) -> list[str]:
+    """Return the class names; empty for regression."""
     if target == "real":
         return []
     if label.is_numeric:
-        values = label.numbers(label.unit, _REMEDY)[rows]
-        if len(np.unique(values)) > 2 and not looks_like_classes(values):
+        values = label.to_numbers(label.unit, _NUMBER_REMEDY)[rows]
+        if not looks_like_classes(values) and len(np.unique(values)) > 2:
             notes.append(f"{label.name!r} is a real-valued target (data.target).")
             return []
-    if label.variety > 10 * MAX_CLASSES or len(classes := label.values(rows, notes)) > MAX_CLASSES:
-        remedy = "Set data.label to the column of classes, or data.target=real."
-        raise label.fault(rows[0], f"is one of more than {MAX_CLASSES} classes. {remedy}")
+
+    # Merging spellings is slow, so it is not tried where there are far too many.
+    if label.distinct_count > 10 * MAX_CLASSES:
+        raise _too_many_classes(label, rows[0])
+    classes = label.categories(rows, notes)
+    if len(classes) > MAX_CLASSES:
+        raise _too_many_classes(label, rows[0])
     if len(classes) < 2:
-        raise label.fault(rows[0], "is the only class. Add rows of another, or set data.label.")
+        raise label.error_at(rows[0], "is the only class. Add rows of another, or set data.label.")
+
     notes.append(f"{label.name!r} holds {len(classes)} classes: {brief(classes)} (data.target).")
-    counts = np.bincount(label.positions(classes)[rows])
-    if lone := [repr(name) for name, count in zip(classes, counts, strict=True) if count == 1]:
-        notes.append(f"Only one row has the class {brief(lone)}; check its spelling.")
+    counts = np.bincount(label.positions_in(classes)[rows])
+    singletons = [repr(name) for name, count in zip(classes, counts, strict=True) if count == 1]
+    if singletons:
+        notes.append(f"Only one row has the class {brief(singletons)}; check its spelling.")
     return classes
 
 
-def targets(label: Column, rows: np.ndarray, classes: list[str], unit: str) -> np.ndarray:
-    y = (label.positions(classes) if classes else label.numbers(unit, _REMEDY))[rows]
-    if classes and y.min() < 0:
-        problem = f"is not among the training file's classes, {brief(classes)}"
-        raise label.fault(rows[y.argmin()], f"{problem}. Correct it or delete the row.")
+def to_y(label: Column, rows: np.ndarray, classes: list[str], unit: str) -> np.ndarray:
+    """Return each row's position in `classes`; for regression, its value in this `unit`."""
+    if not classes:
+        return label.to_numbers(unit, _NUMBER_REMEDY)[rows]
+    y = label.positions_in(classes)[rows]
+    if y.min() < 0:
+        raise label.error_at(
+            rows[y.argmin()],
+            f"is not among the training file's classes, {brief(classes)}. "
+            "Correct it or delete the row.",
+        )
     return y
+
+
+def _decode_one_hot(columns: list[Column], names: list[str]) -> Column:
+    """Return a column that holds, for each row, the name of the column with its 1."""
+    flags = np.array([_as_flags(column) for column in columns])
+    is_one_hot = (np.abs(flags).sum(axis=0) == 1) & (flags.max(axis=0) == 1)
+    if not is_one_hot.all():
+        row = int(is_one_hot.argmin())
+        raise columns[0].error_at(row, f"starts no one-hot row of {brief(names)}. Mend it.")
+    cells = pa.array(names).take(flags.argmax(axis=0))
+    return Column(" | ".join(names), cells, columns[0].source, is_declared_categorical=True)
+
+
+def _as_flags(column: Column) -> np.ndarray:
+    if column.binary_values is not None:
+        return column.binary_values
+    return column.to_numbers("", _NUMBER_REMEDY)
+
+
+def _too_many_classes(label: Column, row: int) -> PocketlineError:
+    return label.error_at(
+        row,
+        f"is one of more than {MAX_CLASSES} classes. "
+        "Set data.label to the column of classes, or data.target=real.",
+    )
