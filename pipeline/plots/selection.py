@@ -1,96 +1,161 @@
-"""The held-out error of each candidate, and the one that was chosen."""
+"""selection.png: the held-out error of each candidate, and the one that `select` chose."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
-from pipeline.plots import sheet
-from pipeline.plots.projection import round_up
-from pipeline.plots.sheet import INK, Picture, Sheet, styled
+from pipeline.plots import style
+from pipeline.plots.picture import Drawing, Picture
+from pipeline.plots.plotted_run import PlottedRun
+from pipeline.plots.scales import round_up
+from pipeline.plots.sheet import Sheet
+from pipeline.plots.titles import short_key
 from pipeline.results.names import as_text
 from pipeline.results.selection import ABSENT, Selection
 
-Point = tuple[int, float]
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """Where one candidate stands in the plot."""
+
+    tick: str
+    """The label of its place on the x axis."""
+    line: str
+    """The label of the line that it is on."""
+    error: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """All that the empty axes depend on."""
+
+    x_label: str
+    y_label: str
+    ticks: tuple[str, ...]
+    top: float
+    are_rates: bool
+
+
+def applies(run: PlottedRun) -> bool:
+    """Return whether the run was chosen from candidates that differ."""
+    return run.selection is not None and bool(run.selection.keys)
+
+
+def gather(run: PlottedRun) -> Drawing:
+    """Return the drawing, with one setting along x and a line for each value of the others."""
+    selection = run.selection
+    assert selection
+    x_key = _key_along_x(selection)
+    candidates = _place_candidates(selection, x_key)
+    winner = candidates[selection.winner]
+    errors = np.array(selection.errors)
+    layout = Layout(
+        x_label=x_key,
+        y_label=selection.metric,
+        ticks=tuple(dict.fromkeys(candidate.tick for candidate in candidates)),
+        top=_top_of_axis(errors, winner.error, run.is_classification),
+        are_rates=run.is_classification,
+    )
+    least = f"{winner.error:.2%}" if run.is_classification else f"{winner.error:.4g}"
+    detail = f"Chosen by {selection.metric}, without the test set: {winner.tick}, at {least}"
+    hidden = np.count_nonzero(np.isnan(errors) | (errors > layout.top))
+    if hidden:
+        detail += f"; {hidden} above the plot"
+    return partial(draw, candidates, winner, layout, run.title, detail)
+
+
+def _key_along_x(selection: Selection) -> str:
+    """Return the key with the most values that all the candidates have; "" if there is none."""
+    value_counts = {}
+    for column, key in enumerate(selection.keys):
+        values = [row[column] for row in selection.values]
+        if ABSENT not in values:
+            value_counts[key] = len({as_text(value) for value in values})
+    if "model" in selection.keys and len(value_counts) < len(selection.keys):
+        return ""  # the models have unlike options
+    return max(value_counts, key=lambda key: value_counts[key], default="")
+
+
+def _place_candidates(selection: Selection, x_key: str) -> list[Candidate]:
+    candidates = []
+    for values, error in zip(selection.values, selection.errors, strict=True):
+        settings = dict(zip(selection.keys, values, strict=True))
+        if x_key:
+            tick = as_text(settings.pop(x_key))
+            line = _describe(settings)
+        else:  # each candidate has a place of its own, and each model a line
+            tick = _describe(settings)
+            line = tick.partition(" ")[0]
+        candidates.append(Candidate(tick=tick, line=line, error=error))
+    return candidates
+
+
+def _describe(settings: dict[str, object]) -> str:
+    """Return words such as "regression ridge=10". A name needs no key before it."""
+    words = []
+    for key, value in settings.items():
+        if isinstance(value, str):
+            words.append(as_text(value))
+        elif value is not ABSENT:
+            words.append(f"{short_key(key)}={as_text(value)}")
+    return " ".join(words)
+
+
+def _top_of_axis(errors: np.ndarray, least: float, are_rates: bool) -> float:
+    """Return a top that leaves out any hopeless candidate, which would flatten the rest."""
+    hopeless = max(10 * least, 2 * np.nanmedian(errors))
+    top = 1.25 * min(np.nanmax(errors), hopeless)
+    if are_rates:
+        top = np.clip(top, 0.005, 1)
+    return round_up(top, (1, 1.5, 2, 3, 5, 7))
+
+
+@style.styled
+def draw(
+    candidates: list[Candidate], winner: Candidate, layout: Layout, title: str, detail: str
+) -> Picture:
+    """Draw the candidates' errors, with a ring around the winner's."""
+    lines: dict[str, list[Candidate]] = {}
+    for candidate in candidates:
+        lines.setdefault(candidate.line, []).append(candidate)
+    are_distinct = len(lines) <= style.DISTINCT_SERIES
+
+    sheet = _sheet(layout)
+    ax = sheet.blank()
+    for number, (name, members) in enumerate(lines.items()):
+        ax.plot(
+            [layout.ticks.index(member.tick) for member in members],
+            [member.error for member in members],
+            color=style.series_colour(number),
+            marker=style.series_marker(number),
+            lw=2 if are_distinct else 1,
+            label=style.shorten(name, 28),
+        )
+    x = layout.ticks.index(winner.tick)
+    ax.plot(x, winner.error, "o", color=style.INK, markerfacecolor="none", markersize=17, mew=2)
+    if len(lines) > 1 and are_distinct:
+        ax.legend(fontsize=10.5, loc="upper center", ncols=3)
+    style.heading(ax, title, detail)
+    return sheet.render()
 
 
 @lru_cache(maxsize=16)
-def _sheet(axes: tuple[str, str], ticks: tuple[str, ...], top: float, rates: bool) -> Sheet:
-    """The candidates are evenly spaced, which suits words, zero and powers of ten alike."""
-    ax, every = sheet.new_axes(*axes), len(ticks) // 25 + 1
-    shown = [sheet.short(tick, 30) for tick in ticks[::every]]
-    if len(shown) * (1 + max(map(len, shown))) > 85:
-        room = min(0.34, 0.09 + 0.011 * max(map(len, shown)))
-        ax.set_position((0.125, room + 0.03, 0.82, 0.81 - room))
-        style: dict = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+def _sheet(layout: Layout) -> Sheet:
+    """Return axes with evenly spaced ticks, which suits words, zero and powers of ten alike."""
+    ax = style.new_axes(layout.x_label, layout.y_label)
+    places = range(0, len(layout.ticks), len(layout.ticks) // 25 + 1)
+    labels = [style.shorten(layout.ticks[place], 30) for place in places]
+    longest = max(len(label) for label in labels)
+    fit_side_by_side = len(labels) * (1 + longest) <= 85
+    if fit_side_by_side:
+        ax.set_xticks(places, labels, size=10.5)
     else:
-        style = {}
-    ax.set_xticks(range(0, len(ticks), every), shown, size=10.5, **style)
-    ax.set(xlim=(-0.5, len(ticks) - 0.5), ylim=(-top / 40, top))
+        room = min(0.34, 0.09 + 0.011 * longest)
+        ax.set_position((0.125, room + 0.03, 0.82, 0.81 - room))
+        ax.set_xticks(places, labels, size=10.5, rotation=45, ha="right", rotation_mode="anchor")
+    ax.set(xlim=(-0.5, len(layout.ticks) - 0.5), ylim=(-layout.top / 40, layout.top))
     ax.grid(axis="y")
-    if rates:
-        ax.yaxis.set_major_formatter(sheet.percent)
+    if layout.are_rates:
+        ax.yaxis.set_major_formatter(style.percent)
     return Sheet(ax)
-
-
-@styled
-def selection_plot(selection: Selection, title: str, rates: bool) -> Picture:
-    key, ticks, series, chosen = _series(selection)
-    measure = selection.metric
-    errors = np.array([error for points in series.values() for _, error in points])
-    # A hopeless candidate would flatten the rest.
-    most = min(np.nanmax(errors), max(10 * chosen[1], 2 * np.nanmedian(errors))) * 1.25
-    top = round_up(min(max(most, 0.005), 1) if rates else most, (1, 1.5, 2, 3, 5, 7))
-    paper = _sheet((key, measure), tuple(ticks), top, rates)
-    ax = paper.blank()
-    for k, (name, points) in enumerate(series.items()):
-        x, y = np.transpose(points)
-        look: dict = {"color": sheet.PALETTE[k % 7], "lw": 2 if len(series) < 8 else 1}
-        ax.plot(x, y, marker=sheet.SHAPES[k % 7], label=sheet.short(name, 28), **look)
-    ax.plot(*chosen, "o", color=INK, markerfacecolor="none", markersize=17, markeredgewidth=2)
-    if 1 < len(series) < 8:
-        ax.legend(fontsize=10.5, loc="upper center", ncols=3)
-    best = f"{chosen[1]:.2%}" if rates else f"{chosen[1]:.4g}"
-    above = f"; {count} above the plot" if (count := (~(errors <= top)).sum()) else ""
-    sheet.heading(
-        ax,
-        title,
-        f"Chosen by {measure}, without the test set: {ticks[chosen[0]]}, at {best}{above}",
-    )
-    return paper.render()
-
-
-def _series(
-    selection: Selection,
-) -> tuple[str, list[str], dict[str, list[tuple[int, float]]], tuple[int, float]]:
-    """For a plot: the key along x, its values, a line for each of the rest, and the winner."""
-    columns = list(zip(*selection.values, strict=True))
-    shared = [j for j, column in enumerate(columns) if ABSENT not in column]
-    one_model = "model" not in selection.keys or len(shared) == len(columns)
-    along = (
-        [max(shared, key=lambda j: len({*map(as_text, columns[j])}))]
-        if shared and one_model
-        else []
-    )
-
-    def words(row: list[object], at: Sequence[int]) -> str:
-        named = ((_short(selection.keys[j]), row[j]) for j in at if row[j] is not ABSENT)
-        return " ".join(as_text(v) if isinstance(v, str) else f"{k}={as_text(v)}" for k, v in named)
-
-    if along:
-        (j,) = along
-        ticks = [as_text(value) for value in columns[j]]
-        lines = [words(row, [k for k in range(len(row)) if k != j]) for row in selection.values]
-    else:  # the models have unlike options, so each candidate has a place of its own
-        ticks = [words(row, range(len(row))) for row in selection.values]
-        lines = [tick.partition(" ")[0] for tick in ticks]
-    places = {tick: x for x, tick in enumerate(dict.fromkeys(ticks))}
-    points = [(places[tick], error) for tick, error in zip(ticks, selection.errors, strict=True)]
-    series: dict[str, list[tuple[int, float]]] = {}
-    for line, point in zip(lines, points, strict=True):
-        series.setdefault(line, []).append(point)
-    return selection.keys[along[0]] if along else "", [*places], series, points[selection.winner]
-
-
-def _short(key: str) -> str:
-    return key.rpartition(".")[2]

@@ -12,11 +12,16 @@ def run_title(params: Params, model_options: list[str]) -> str:
     first = [*model_options, "iterations", "epochs", "seed"]
     others = [key for key in shown if key not in first and key not in _IN_THE_NAME]
     others.sort(key=lambda key: key.startswith("data"))
-    words = [f"{key.rpartition('.')[2]}={shown[key]}" for key in first + others if key in shown]
+    words = [f"{short_key(key)}={shown[key]}" for key in first + others if key in shown]
     subtitle = f"{params['data']}, {params['features']}"
     if words:
         subtitle += f": {' '.join(words)}"
     return f"{run_name(params)}\n{subtitle}"
+
+
+def short_key(key: str) -> str:
+    """Return the last part of a setting's key: `ridge` for `model.regression.ridge`."""
+    return key.rpartition(".")[2]
 
 
 def _is_shown(key: str, value: str) -> bool:

@@ -13,7 +13,8 @@ from pipeline.config.spec import RunSpec
 from pipeline.learners import exact
 from pipeline.models.model import Model
 from pipeline.plots import run as run_plots
-from pipeline.plots import sheet
+from pipeline.plots.picture import Drawing, as_gif
+from pipeline.plots.plotted_run import PlottedRun, TrainingRows
 from pipeline.results.run_result import RunResult
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.outputs.run_folder import selection_of
@@ -46,7 +47,7 @@ class Draft:
     result: RunResult
     wanted: Extras
     figures: dict[str, float]
-    drawings: dict[str, run_plots.Drawing]
+    drawings: dict[str, Drawing]
 
     def write(self) -> None:
         """Draw the pictures, and write them and the figures into the run's folder."""
@@ -56,13 +57,13 @@ class Draft:
         frames = []
         for name, draw in self.drawings.items():
             picture = draw()
-            if name.startswith("replay/"):
-                files |= picture.files(name, [])
+            if name.startswith(run_plots.REPLAY):
+                files |= picture.files(name)
                 frames.append(picture.image)
             else:
                 files |= picture.files(name, vector_formats)
         if frames:
-            files["replay.gif"] = sheet.as_gif(frames)
+            files["replay.gif"] = as_gif(frames)
         folders.write(self.result.folder, files, EXTRAS_MANIFEST)
 
 
@@ -72,9 +73,40 @@ def draft(subject: Subject, wanted: Extras, facts: RowFacts) -> Draft:
     result = subject.result
     features = subject.inputs.features(spec)
     sampler = Sampler(spec, features, subject.inputs.context)
+    figures = _row_figures(subject, sampler, wanted, facts)
+    sampler.release()
+
+    train = features.rows("train")
+    chosen = sampler.choose_training_rows(train, spec.seeds.first)
+    training_rows = TrainingRows(
+        all_features=train.X,
+        positions=chosen.positions,
+        labels=chosen.labels,
+        feature_names=features.facts.names,
+        extent=features.extent,
+    )
+    plotted = PlottedRun(
+        result=result,
+        model=subject.model,
+        spec=spec,
+        selection=selection_of(subject.run, result.record["held_out_errors"]),
+        extra_figures=figures,
+        training_rows=training_rows,
+        inputs=features.inputs,
+        wants_gallery="gallery" in wanted,
+        replay_frames=int(wanted.get("replay", 0)),
+    )
+    return Draft(result, wanted, figures, run_plots.drawings(plotted))
+
+
+def _row_figures(
+    subject: Subject, sampler: Sampler, wanted: Extras, facts: RowFacts
+) -> dict[str, float]:
+    """Return what is wanted of: whether a line separates the rows, and the least E_in of any."""
+    spec = subject.spec
+    seeds = spec.seeds.all if spec.rows_depend_on_seed else range(1)
 
     def of_each_seed(measure: Callable[[TrainingSet], float]) -> list[float]:
-        seeds = spec.seeds.all if spec.rows_depend_on_seed else range(1)
         key = (measure, spec.key(through="sample"), seeds)
         if key not in facts:
             facts[key] = [measure(sampler.draw(seed).training_set) for seed in seeds]
@@ -85,29 +117,8 @@ def draft(subject: Subject, wanted: Extras, facts: RowFacts) -> Draft:
         figures["separable"] = float(np.mean(of_each_seed(_is_separable)))
     if "optimum" in wanted:
         figures["E_in_optimum"] = float(np.median(of_each_seed(_least_error)))
-        figures["above_optimum"] = result.metrics["E_in"] - figures["E_in_optimum"]
-    sampler.release()
-
-    train = features.rows("train")
-    chosen = sampler.choose_training_rows(train, spec.seeds.first)
-    plotted = run_plots.PlottedRun(
-        result=result,
-        extra_figures=figures,
-        selection=selection_of(subject.run, result.record["held_out_errors"]),
-        model=subject.model,
-        model_options=list(spec.model.options),
-        is_binary=spec.pair is not None,
-        is_untransformed=spec.sample.transform.part.is_identity,
-        probability=spec.learner.probability,
-        features=train.X,
-        rows=chosen.positions,
-        labels=chosen.labels,
-        names=features.facts.names,
-        extent=features.extent,
-        inputs=features.inputs,
-    )
-    drawings = run_plots.drawings(plotted, int(wanted.get("replay", 0)), "gallery" in wanted)
-    return Draft(result, wanted, figures, drawings)
+        figures["above_optimum"] = subject.result.metrics["E_in"] - figures["E_in_optimum"]
+    return figures
 
 
 def _is_separable(training_set: TrainingSet) -> float:

@@ -1,14 +1,8 @@
 """A command's own folder: its runs in one table, and the pictures that compare them."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from PIL import Image
-
-from pipeline.analysis.chance import gaps_within_chance
-from pipeline.analysis.published import against_published
 from pipeline.code.codebase import current_codebase
 from pipeline.config.job import Job
 from pipeline.plots.thinning import thin
@@ -17,113 +11,80 @@ from pipeline.stages.context import Context
 from pipeline.storage import digests, folders
 from pipeline.storage.tables import records_as_csv
 
-MOST_COMPARED = 4
-MOST_CURVES = 12
+_KEY_FILE = "key.json"
+_MOST_RUNS_IN_ERRORS_CSV = 12
 
 
 def write_summary(results: list[RunResult], job: Job, context: Context) -> Path:
-    manifests = (folders.MANIFEST, folders.EXTRAS_MANIFEST)
-    contents = [digests.of_file(result.folder / name) for result in results for name in manifests]
-    formats = [kind for kind in job.config.plots.formats if kind != "png"]
-    code = current_codebase().builtin.everything_in(__name__)
-    key = digests.of(contents, job.config.published, formats, code.digest)
-    folder = context.workspace.summary(f"{folders.slug(job.values['data'][0].name)}-{key[:8]}")
-    stamp = folder / "key.json"
-    if folders.is_whole(folder) and folders.read_json(stamp) == key:
+    """Write the command's folder unless it is there already, and return it."""
+    vector_formats: list[str] = [name for name in job.config.plots.formats if name != "png"]
+    key = _key(results, job, vector_formats)
+    data_name = folders.slug(job.values["data"][0].name)
+    folder = context.workspace.summary(f"{data_name}-{key[:8]}")
+    if folders.is_whole(folder) and folders.read_json(folder / _KEY_FILE) == key:
         return folder
-    from pipeline.plots import sheet, studies
+    # Imported only now, as a command that has nothing to draw need not wait for Matplotlib.
+    from pipeline.plots.summary import comparison_png, study_files
 
-    alike = [r for r in results if r.params.get("pair") == results[0].params.get("pair")]
-    drawings: dict[str, Callable[[], sheet.Picture]] = {}
-    if spreads := against_published(results, job.config.published):
-        drawings["lecture"] = partial(studies.distributions, spreads)
-    for k, curve in enumerate(_learning_curves(results)[:MOST_CURVES]):
-        drawings[f"learning_curve{f'_{k + 1}' if k else ''}"] = partial(
-            studies.against, *_learning_curve(curve)
-        )
-
-    rows = [
-        {"run": r.name, **r.params}
-        | {key: r.metrics[key] for key in HEADLINES if key in r.metrics}
-        | r.metrics
-        | {"folder": f"runs/{r.folder.name}"}
-        for r in results
-    ]
+    first_pair = results[0].params.get("pair")
+    comparable = [result for result in results if result.params.get("pair") == first_pair]
     files = {
-        stamp.name: folders.as_json(key),
-        "results.csv": records_as_csv(rows),
+        _KEY_FILE: folders.as_json(key),
+        "results.csv": records_as_csv([_table_row(result) for result in results]),
         "metrics.json": folders.as_json(_metrics(results)),
-        "errors.csv": records_as_csv([p for r in alike[:MOST_CURVES] for p in _points(r)]),
-        "comparison.png": sheet.as_png(_comparison(alike[:MOST_COMPARED], len(results))),
+        "errors.csv": records_as_csv(_curve_points(comparable[:_MOST_RUNS_IN_ERRORS_CSV])),
+        "comparison.png": comparison_png(comparable, len(results)),
     }
-    for name, draw in drawings.items():
-        files |= draw().files(name, formats)
+    files |= study_files(results, job.config.published, vector_formats)
     folders.write(folder, files)
     return folder
 
 
+def _key(results: list[RunResult], job: Job, vector_formats: list[str]) -> str:
+    """Return a digest of all that the folder is made from."""
+    contents = []
+    for result in results:
+        contents.append(digests.of_file(result.folder / folders.MANIFEST))
+        contents.append(digests.of_file(result.folder / folders.EXTRAS_MANIFEST))
+    code = current_codebase().builtin.everything_in(__name__)
+    return digests.of(contents, job.config.published, vector_formats, code.digest)
+
+
+def _table_row(result: RunResult) -> dict[str, object]:
+    """Return a run's row of results.csv, in which the main errors lead the metrics."""
+    row: dict[str, object] = {"run": result.name, **result.params}
+    row |= {name: result.metrics[name] for name in HEADLINES if name in result.metrics}
+    row |= result.metrics
+    row["folder"] = f"runs/{result.folder.name}"
+    return row
+
+
 def _metrics(results: list[RunResult]) -> dict[str, object]:
-    """Under names that every study has, so that DVC can set one study beside another."""
-
-    def means(some: list[RunResult]) -> dict[str, float]:
-        shared = [key for key in HEADLINES if all(key in result.metrics for result in some)]
-        return {key: mean(result.metrics[key] for result in some) for key in shared}
-
-    models = dict.fromkeys(result.settings["model"] for result in results)
-    each = {m: means([r for r in results if r.settings["model"] == m]) for m in models}
-    return {"runs": len(results), **means(results), "model": each}
+    """Return mean errors under names that every study has, so that DVC can compare studies."""
+    by_model: dict[str, list[RunResult]] = {}
+    for result in results:
+        by_model.setdefault(result.settings["model"], []).append(result)
+    means_by_model = {model: _mean_errors(runs) for model, runs in by_model.items()}
+    return {"runs": len(results), **_mean_errors(results), "model": means_by_model}
 
 
-def _comparison(shown: list[RunResult], total: int) -> Image.Image:
-    from pipeline.plots import sheet
-
-    def opened(path: Path) -> Image.Image:
-        with Image.open(path) as file:
-            return file.copy()
-
-    names = ("errors.png", "boundary.png", "fit.png")
-    columns = [[opened(r.folder / n) for n in names if (r.folder / n).exists()] for r in shown]
-    captions = [result.label.removeprefix(result.name).strip() for result in shown]
-    footer = gaps_within_chance(shown)[:1]
-    if total > len(shown):
-        footer.append(f"These are the first {len(shown)} of {total:,} runs.")
-    return sheet.montage(columns, captions, footer)
+def _mean_errors(results: list[RunResult]) -> dict[str, float]:
+    shared = [name for name in HEADLINES if all(name in result.metrics for result in results)]
+    return {name: mean(result.metrics[name] for result in results) for name in shared}
 
 
-def _points(result: RunResult) -> list[dict[str, object]]:
-    trace = result.trace
-    return [
-        {
-            "run": result.label,
-            "curve": key,
-            "iteration": int(trace["iteration"][i]),
-            "error": trace[key][i],
-        }
-        for key in ("E_in", "E_out")
-        for i in thin(trace[key], 1001)
-    ]
-
-
-def _learning_curves(results: list[RunResult]) -> list[list[RunResult]]:
-    """The groups of runs that differ in nothing but train_size."""
-    groups: dict[str, list[RunResult]] = {}
-    for result in sorted(results, key=lambda result: result.metrics["rows_in"]):
-        groups.setdefault(digests.of(result.settings | {"train_size": ""}), []).append(result)
-    return [group for group in groups.values() if len(group) > 1]
-
-
-def _learning_curve(results: list[RunResult]) -> tuple[dict, tuple[str, str], str, str, bool]:
-    first = results[0]
-    names = {"E_in": "E_in", "E_out": "E_out", "vc_bound": "VC bound"}
-    sizes = [result.metrics["rows_in"] for result in results]
-    series = {
-        name: (sizes, [result.metrics[key] for result in results])
-        for key, name in names.items()
-        if all(key in result.metrics for result in results)
-    }
-    repeats = first.params["repeats"]
-    detail = "Learning curve"
-    if repeats != "1":
-        detail += f": medians of {repeats} draws of the training rows"
-    rates = first.tags["error_measure"] == "classification"
-    return series, ("training rows N", "error"), first.name, detail, rates
+def _curve_points(results: list[RunResult]) -> list[dict[str, object]]:
+    """Return the rows of errors.csv, which `dvc plots` draws."""
+    points: list[dict[str, object]] = []
+    for result in results:
+        trace = result.trace
+        for curve in ("E_in", "E_out"):
+            for position in thin(trace[curve], 1001):
+                point = {
+                    "run": result.label,
+                    "curve": curve,
+                    "iteration": int(trace["iteration"][position]),
+                    "error": trace[curve][position],
+                }
+                points.append(point)
+    return points
