@@ -28,7 +28,7 @@ class Features:
     """It also applies to rows that are not images, and leaves them as they are."""
 
     def of(self, X: np.ndarray, schema: Schema, deskew: bool, copy: int = 0) -> np.ndarray:
-        """The features of each row. Each `copy` above 0 is another random distortion of them."""
+        """Return the features of each row. Each `copy` above 0 is another random distortion."""
         if not schema.side:
             if deskew or copy or not self.keeps_columns:
                 raise PocketlineError(
@@ -37,40 +37,46 @@ class Features:
                 )
             return X
 
-        def block(rows: np.ndarray) -> np.ndarray:
-            images = as_images(X[rows], schema)
+        def extract_block(positions: np.ndarray) -> np.ndarray:
+            images = as_images(X[positions], schema)
             if deskew or copy:
-                from pipeline.features import warps
+                from pipeline.features import warps  # only now, as it loads Numba
 
-                images = warps.deskew(images) if deskew else images
-                images = warps.distort(images, copy * len(X) + int(rows[0])) if copy else images
-            return as_matrix(self.extract(images), len(rows), "The features' function")
+                if deskew:
+                    images = warps.deskew(images)
+                if copy:
+                    images = warps.distort(images, seed=copy * len(X) + int(positions[0]))
+            return as_matrix(self.extract(images), len(positions), "The features' function")
 
-        return by_blocks(block, np.arange(len(X)))
+        return by_blocks(extract_block, np.arange(len(X)))
 
     def names_for(self, schema: Schema) -> list[str]:
-        """Names for axes; empty for features that have none."""
+        """Return the features' names, or an empty list if they have none."""
         return list(self.names) if schema.side else schema.encoded_columns
 
 
-def parameters(written: object) -> Parameters:
-    return keywords(_entry(written))
+def parameters(source: object) -> Parameters:
+    """Return the options that a module or function of features takes."""
+    return keywords(_extract_function(source))
 
 
-def features(written: object, options: Options) -> Features:
-    part = Features(extract=partial(_entry(written), **options))
-    return as_declared(part, written, "extract") if isinstance(written, ModuleType) else part
+def features(source: object, options: Options) -> Features:
+    """Return the features that a module or function makes with these options."""
+    with_defaults = Features(extract=partial(_extract_function(source), **options))
+    if isinstance(source, ModuleType):
+        return as_declared(with_defaults, source, "extract")
+    return with_defaults
 
 
-def _entry(written: object) -> Callable[..., object]:
-    function = vars(written).get("extract") if isinstance(written, ModuleType) else written
+def _extract_function(source: object) -> Callable[..., object]:
+    function = vars(source).get("extract") if isinstance(source, ModuleType) else source
     if not callable(function):
         raise PocketlineError("It does not make features. Name a function of images.")
     return function
 
 
 def as_images(X: np.ndarray, schema: Schema) -> np.ndarray:
-    """Rows in the source's units, as images with paper at −1 and ink at 1."""
+    """Return rows in the data set's own units as images, with paper at −1 and ink at 1."""
     pixels = X.astype(np.float32 if X.dtype == np.uint8 else float)
     pixels -= (schema.ink + schema.paper) / 2
     pixels /= (schema.ink - schema.paper) / 2

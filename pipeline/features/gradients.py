@@ -12,26 +12,44 @@ def extract(
     directions: Annotated[int, Interval(ge=2, le=36)],
     grid: Annotated[int, Interval(ge=1, le=16)],
 ) -> np.ndarray:
+    """Return for each image a vector of length 1, with `directions` × `grid` × `grid` entries."""
     count, side, _ = images.shape
-    p = np.pad(images.astype(np.float32), ((0, 0), (1, 1), (1, 1)), constant_values=-1)
-    across, down = p[:, :, 2:] - p[:, :, :-2], p[:, 2:] - p[:, :-2]
-    gx = (across[:, :-2] + 2 * across[:, 1:-1] + across[:, 2:]).ravel()  # Sobel
-    gy = (down[:, :, :-2] + 2 * down[:, :, 1:-1] + down[:, :, 2:]).ravel()
+    strengths = _strength_by_direction(images, directions)
+    pooled = _pool(strengths.reshape(-1, side, side), grid)
+    by_image = pooled.reshape(directions, count, -1).swapaxes(0, 1).reshape(count, -1)
+    features = np.sqrt(by_image)
+    return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-12)
 
-    # Each gradient's strength is shared between the two directions nearest to its own.
-    edge = np.flatnonzero((gx != 0) | (gy != 0))
-    gx, gy = gx[edge], gy[edge]
-    strength = np.sqrt(gx * gx + gy * gy)
-    turn = (np.arctan2(gy, gx) + np.float32(np.pi)) * np.float32(directions / (2 * np.pi))
-    lower = np.floor(turn)
-    share = strength * (turn - lower)
-    planes = np.zeros((directions, count * side * side), np.float32)
-    planes[lower.astype(int) % directions, edge] = strength - share
-    planes[(lower.astype(int) + 1) % directions, edge] = share
 
+def _strength_by_direction(images: np.ndarray, directions: int) -> np.ndarray:
+    """Return a row for each direction, with a column for each pixel of each image.
+
+    A gradient's strength is shared between the two directions that are nearest to its own.
+    """
+    padded = np.pad(images.astype(np.float32), ((0, 0), (1, 1), (1, 1)), constant_values=-1)
+    across = padded[:, :, 2:] - padded[:, :, :-2]
+    down = padded[:, 2:] - padded[:, :-2]
+    sobel_x = (across[:, :-2] + 2 * across[:, 1:-1] + across[:, 2:]).ravel()
+    sobel_y = (down[:, :, :-2] + 2 * down[:, :, 1:-1] + down[:, :, 2:]).ravel()
+
+    on_edge = np.flatnonzero((sobel_x != 0) | (sobel_y != 0))
+    dx = sobel_x[on_edge]
+    dy = sobel_y[on_edge]
+    strength = np.sqrt(dx * dx + dy * dy)
+    direction = (np.arctan2(dy, dx) + np.float32(np.pi)) * np.float32(directions / (2 * np.pi))
+    lower = np.floor(direction)
+    upper_share = strength * (direction - lower)
+    strengths = np.zeros((directions, images.size), np.float32)
+    strengths[lower.astype(int) % directions, on_edge] = strength - upper_share
+    strengths[(lower.astype(int) + 1) % directions, on_edge] = upper_share
+    return strengths
+
+
+def _pool(planes: np.ndarray, grid: int) -> np.ndarray:
+    """Return each square plane's sums around the points of a grid, under Gaussian weights."""
+    side = planes.shape[1]
     cell = side / grid
     offsets = np.arange(side)[:, None] + 0.5 - cell * (np.arange(grid) + 0.5)
-    bell = np.exp(-2 * (offsets / cell) ** 2).astype(np.float32)
-    pooled = bell.T @ (planes.reshape(-1, side) @ bell).reshape(-1, side, grid)
-    features = np.sqrt(pooled.reshape(directions, count, -1).swapaxes(0, 1).reshape(count, -1))
-    return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-12)
+    gaussian = np.exp(-2 * (offsets / cell) ** 2).astype(np.float32)
+    pooled_across = (planes.reshape(-1, side) @ gaussian).reshape(-1, side, grid)
+    return gaussian.T @ pooled_across

@@ -6,4 +6,5 @@ KEEPS_COLUMNS = True
 
 
 def extract(images: np.ndarray) -> np.ndarray:
+    """Return each image as one row of pixels."""
     return images.reshape(len(images), -1)

@@ -6,8 +6,10 @@ NAMES = ("intensity", "symmetry")
 
 
 def extract(images: np.ndarray) -> np.ndarray:
-    p = images.astype(float)
-    intensity = (p.mean(axis=(1, 2)) + 1) / 2
-    left_right = np.abs(p - p[:, :, ::-1]).mean(axis=(1, 2))
-    up_down = np.abs(p - p[:, ::-1, :]).mean(axis=(1, 2))
-    return np.column_stack([intensity, -4 * (left_right + up_down)])
+    """Return each image's intensity and symmetry."""
+    pixels = images.astype(float)
+    intensity = (pixels.mean(axis=(1, 2)) + 1) / 2
+    left_right_asymmetry = np.abs(pixels - pixels[:, :, ::-1]).mean(axis=(1, 2))
+    up_down_asymmetry = np.abs(pixels - pixels[:, ::-1, :]).mean(axis=(1, 2))
+    symmetry = -4 * (left_right_asymmetry + up_down_asymmetry)
+    return np.column_stack([intensity, symmetry])

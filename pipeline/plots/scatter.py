@@ -96,7 +96,9 @@ def draw_points(ax: Axes, scatter: Scatter) -> None:
     legend_ends = (0.96 - second_entry_width, 0.96)
     for label, colour in enumerate(CLASS_COLOURS):
         x, y = scatter.points[scatter.labels == label].T
-        marker = "ox"[label]
-        ax.plot(x, y, marker, color=colour, markerfacecolor="none", markersize=4.5, mew=0.9)
+        if label == 0:
+            ax.plot(x, y, "o", color=colour, markersize=4.5, mew=0.9, markerfacecolor="none")
+        else:
+            ax.plot(x, y, "x", color=colour, markersize=4.5, mew=0.9)
         entry = f"{'○×'[label]} {names[label]}"
         caption(ax, legend_ends[label], 0.945, entry, align="right", color=colour, size=14)

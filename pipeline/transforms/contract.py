@@ -4,6 +4,7 @@
 - A scikit-learn transformer, which is fitted on the training rows.
 - A module of this folder, with `fit(X, seed, *, options)`, the arrays that fix it;
   `apply(X, arrays)`; and `width(features, *, options)`, the number of columns that it makes.
+  It may set the other fields of `Transform` too: a function by its name, a flag in capitals.
 """
 
 from collections.abc import Callable
@@ -23,6 +24,8 @@ from pipeline.system.parallel import row_by_row
 
 @dataclass(frozen=True)
 class FittedTransform:
+    """A transform that is ready to be applied to rows."""
+
     apply: Callable[[np.ndarray], np.ndarray]
     arrays: Callable[[], Arrays]
     """Returns all that it takes to make it again. Cross-validation never asks."""
@@ -46,71 +49,86 @@ class Transform:
     """It leaves the features as they are, so that each weight belongs to one of them."""
 
 
-def parameters(written: object) -> Parameters:
-    return keywords(written.fit if isinstance(written, ModuleType) else _callable(written))
+def parameters(source: object) -> Parameters:
+    """Return the options that a transform's module, class or function takes."""
+    if isinstance(source, ModuleType):
+        return keywords(source.fit)
+    return keywords(_require_callable(source))
 
 
-def transform(written: object, options: Options) -> Transform:
-    if isinstance(written, ModuleType):
-        return _of_module(written, options)
-    if isinstance(written, type):
-        return _of_transformer(written(**options))
-    apply = partial(_callable(written), **options)
-    fixed = FittedTransform(lambda X: as_matrix(apply(X.copy()), len(X), "The transform"), dict)
-
-    def fit(X: np.ndarray, labels: np.ndarray, seed: int) -> FittedTransform:
-        row_by_row(fixed.apply, X, "The transform")
-        return fixed
-
-    return Transform(fit=fit, restore=lambda arrays: fixed, learns=False)
+def transform(source: object, options: Options) -> Transform:
+    """Return the transform that a module, class or function makes with these options."""
+    if isinstance(source, ModuleType):
+        return _from_module(source, options)
+    if isinstance(source, type):
+        return _from_transformer(source(**options))
+    return _from_function(partial(_require_callable(source), **options))
 
 
-def as_matrix(made: object, rows: int, maker: str) -> np.ndarray:
-    """What a user's function returned, as one row of numbers for each that it was given."""
-    Z = np.asarray(made.toarray() if hasattr(made, "toarray") else made)
+def as_matrix(returned: object, rows: int, returned_by: str) -> np.ndarray:
+    """Return a user's function's result as floats, with a row for each that it was given."""
+    if hasattr(returned, "toarray"):  # a sparse matrix
+        returned = returned.toarray()
+    Z = np.asarray(returned)
     if Z.ndim not in (1, 2) or len(Z) != rows or Z.dtype.kind not in "biuf":
         raise PocketlineError(
-            f"{maker} returned an array of shape {Z.shape} and type {Z.dtype} for {rows} rows. "
-            "Return a row of numbers for each."
+            f"{returned_by} returned an array of shape {Z.shape} and type {Z.dtype} for {rows} "
+            "rows. Return a row of numbers for each."
         )
-    return (Z if Z.dtype == np.float32 else Z.astype(float, copy=False)).reshape(rows, -1)
+    if Z.dtype != np.float32:
+        Z = Z.astype(float, copy=False)
+    return Z.reshape(rows, -1)
 
 
-def _callable(written: object) -> Callable[..., object]:
-    if not callable(written):
+def _require_callable(source: object) -> Callable[..., object]:
+    if not callable(source):
         raise PocketlineError("It is not a transform. Name a function, or a scikit-learn class.")
-    return written
+    return source
 
 
-def _of_module(module: ModuleType, options: Options) -> Transform:
+def _apply_to_copy(function: Callable[[np.ndarray], object], X: np.ndarray) -> np.ndarray:
+    """Apply a user's function, which may change the rows that it is given."""
+    return as_matrix(function(X.copy()), len(X), "The transform")
+
+
+def _from_function(function: Callable[[np.ndarray], object]) -> Transform:
+    fitted = FittedTransform(apply=partial(_apply_to_copy, function), arrays=lambda: {})
+
+    def fit(X: np.ndarray, labels: np.ndarray, seed: int) -> FittedTransform:
+        row_by_row(fitted.apply, X, "The transform")
+        return fitted
+
+    return Transform(fit=fit, restore=lambda arrays: fitted, learns=False)
+
+
+def _from_module(module: ModuleType, options: Options) -> Transform:
     def restore(arrays: Arrays) -> FittedTransform:
-        return FittedTransform(lambda X: module.apply(X, arrays), lambda: arrays)
+        return FittedTransform(apply=lambda X: module.apply(X, arrays), arrays=lambda: arrays)
 
-    part = Transform(
-        fit=lambda X, labels, seed: restore(module.fit(X, seed, **options)),
-        restore=restore,
-        width=partial(module.width, **options),
-    )
-    return as_declared(part, module, "fit", "restore", "width")
+    def fit(X: np.ndarray, labels: np.ndarray, seed: int) -> FittedTransform:
+        return restore(module.fit(X, seed, **options))
+
+    with_defaults = Transform(fit=fit, restore=restore, width=partial(module.width, **options))
+    return as_declared(with_defaults, module, "fit", "restore", "width")
 
 
-def _of_transformer(template: Estimator) -> Transform:
+def _from_transformer(template: Estimator) -> Transform:
     if not hasattr(template, "transform"):
         raise PocketlineError(f"{type(template).__name__} has no `transform`. Name a transformer.")
 
-    def wrap(estimator: Estimator) -> FittedTransform:
-        def arrays() -> Arrays:
-            archives.load(
-                stored := archives.dump(estimator), template
-            )  # or fail now, not in `predict`
-            return stored
+    def as_arrays(estimator: Estimator) -> Arrays:
+        arrays = archives.dump(estimator)
+        archives.load(arrays, template)  # if it cannot be loaded, fail now and not in `predict`
+        return arrays
 
-        return FittedTransform(
-            lambda X: as_matrix(estimator.transform(X.copy()), len(X), "The transform"), arrays
-        )
+    def as_fitted(estimator: Estimator) -> FittedTransform:
+        apply = partial(_apply_to_copy, estimator.transform)
+        return FittedTransform(apply=apply, arrays=partial(as_arrays, estimator))
 
-    return Transform(
-        fit=lambda X, labels, seed: wrap(fit_seeded(template, X.copy(), labels.copy(), seed)),
-        restore=lambda arrays: wrap(archives.load(arrays, template)),
-        random=bool(unset_seeds(template)),
-    )
+    def fit(X: np.ndarray, labels: np.ndarray, seed: int) -> FittedTransform:
+        return as_fitted(fit_seeded(template, X.copy(), labels.copy(), seed))
+
+    def restore(arrays: Arrays) -> FittedTransform:
+        return as_fitted(archives.load(arrays, template))
+
+    return Transform(fit=fit, restore=restore, random=bool(unset_seeds(template)))
