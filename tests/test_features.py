@@ -1,20 +1,20 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import ndimage
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from pipeline.features import gradients, warps
-from pipeline.plots.thinning import thin
 from pipeline.storage import folders
+from pipeline.transforms import contract, none
+from pipeline.transforms.preparation import Preparation
 from tests.parts import features_of, preparation
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
 def test_textbook_features_equal_the_textbooks_file(usps, mirror, split):
-    rows, theirs = getattr(usps, split), np.loadtxt(mirror / f"samples/features.{split}")
+    rows = getattr(usps, split)
+    theirs = np.loadtxt(mirror / f"samples/features.{split}")
     ours = features_of(rows.X, usps.schema, "textbook")
     assert np.abs(ours - theirs[:, 1:]).max() < 1e-7
     assert (rows.y == theirs[:, 0]).all()
@@ -23,7 +23,8 @@ def test_textbook_features_equal_the_textbooks_file(usps, mirror, split):
 def test_gradients_equal_a_plain_loop():
     image = np.random.default_rng(0).uniform(-1, 1, (8, 8))
     padded = np.pad(image, 1, constant_values=-1)
-    gx, gy = (ndimage.sobel(padded, axis)[1:-1, 1:-1] for axis in (1, 0))
+    gx = ndimage.sobel(padded, axis=1)[1:-1, 1:-1]
+    gy = ndimage.sobel(padded, axis=0)[1:-1, 1:-1]
     expected = np.zeros((12, 2, 2))
     for i, j in np.ndindex(8, 8):
         turn = (np.arctan2(gy[i, j], gx[i, j]) + np.pi) / (2 * np.pi) * 12
@@ -37,12 +38,16 @@ def test_gradients_equal_a_plain_loop():
     )
 
 
-def test_deskew_stands_a_slanted_stroke_upright_and_leaves_paper_blank():
-    images = -np.ones((2, 15, 15))
-    images[0, np.arange(3, 12), np.arange(2, 11)] = 1
-    upright = -np.ones((2, 15, 15))
+def test_deskew_stands_a_slanted_stroke_upright():
+    slanted = -np.ones((1, 15, 15))
+    slanted[0, np.arange(3, 12), np.arange(2, 11)] = 1
+    upright = -np.ones((1, 15, 15))
     upright[0, 3:12, 7] = 1
-    assert np.allclose(warps.deskew(images), upright)
+    assert np.allclose(warps.deskew(slanted), upright)
+
+
+def test_deskew_leaves_paper_blank():
+    assert np.allclose(warps.deskew(-np.ones((1, 15, 15))), -1)
 
 
 def test_standardize_and_poly_equal_scikit_learns():
@@ -59,12 +64,16 @@ def test_fourier_approximates_the_gaussian_kernel():
     assert np.abs(Z @ Z.T - rbf_kernel(X, gamma=0.5 / X.var(axis=0).sum())).max() < 0.04
 
 
-@given(st.integers(101, 5000), st.integers(0, 100))
-def test_thinning_keeps_spikes_and_both_ends(length, seed):
-    values = np.random.default_rng(seed).random(length)
-    kept = thin(values, 100)
-    assert len(kept) <= 100
-    assert {0, length - 1, values.argmax(), values.argmin()} <= set(kept)
+@pytest.mark.parametrize(
+    ("value", "standardize", "depends"), [(1, False, False), (np.nan, False, True), (1, True, True)]
+)
+def test_a_preparation_depends_on_its_rows_if_a_step_changes_them(value, standardize, depends):
+    X = np.array([[value], [2.0], [4.0]])
+    identity = contract.transform(none, {})
+    fitted = Preparation.fit(
+        X, np.zeros(3), gaps=True, standardize=standardize, transform=identity, seed=0
+    )
+    assert fitted.depends_on_rows == depends
 
 
 def test_packing_keeps_every_shape():
@@ -73,12 +82,20 @@ def test_packing_keeps_every_shape():
         assert all(np.array_equal(before[key], after[key]) for key in before)
 
 
-def test_distort_moves_a_dot_a_little_and_by_the_seed():
+@pytest.fixture
+def dots():
     images = -np.ones((50, 16, 16))
     images[:, 7:9, 7:9] = 1
-    ink = warps.distort(images, 1) + 1
+    return images
+
+
+def test_distort_moves_a_dot_a_little(dots):
+    ink = warps.distort(dots, 1) + 1
     centres = ink.sum(axis=2) @ np.arange(16) / ink.sum(axis=(1, 2))
-    assert centres.std() > 0.3 and np.abs(centres - 7.5).max() < 1.5
-    assert np.array_equal(ink, warps.distort(images, 1) + 1) and not np.allclose(
-        ink, warps.distort(images, 2) + 1
-    )
+    assert centres.std() > 0.3
+    assert np.abs(centres - 7.5).max() < 1.5
+
+
+def test_a_distortion_follows_its_seed(dots):
+    assert np.array_equal(warps.distort(dots, 1), warps.distort(dots, 1))
+    assert not np.allclose(warps.distort(dots, 1), warps.distort(dots, 2))
