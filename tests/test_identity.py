@@ -177,7 +177,7 @@ def test_an_edit_to_the_plots_draws_again_and_trains_nothing(edited_clone):
         return {file.name: file.stat().st_mtime_ns for file in files}
 
     before = times_written()
-    edited_clone.project.edit("pipeline/plots/sheet.py", '"#0072B2"', '"#000088"')
+    edited_clone.project.edit("pipeline/plots/style.py", '"#0072B2"', '"#000088"')
     assert "Logged 0 runs; 1 already" in edited_clone.project.sh(*REGRESSION)
     changed = {name for name, time in times_written().items() if time != before[name]}
     assert "errors.png" in changed

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ from pipeline.storage.folders import Arrays
 
 class _Look(NamedTuple):
     colour: str
-    dashes: str | tuple[float, tuple[float, float]]
+    dashes: Literal["-"] | tuple[float, tuple[float, float]]
 
 
 _CURVES = {

@@ -27,7 +27,7 @@ def study_files(
     results: list[RunResult], published: Published, vector_formats: list[str]
 ) -> dict[str, bytes]:
     """Return the files of the lecture's picture and of the learning curves, where they apply."""
-    files = {}
+    files: dict[str, bytes] = {}
     panels = against_published(results, published)
     if panels:
         files |= lecture.draw(panels).files("lecture", vector_formats)

@@ -80,7 +80,7 @@ def _curve_points(results: list[RunResult]) -> list[dict[str, object]]:
         trace = result.trace
         for curve in ("E_in", "E_out"):
             for position in thin(trace[curve], 1001):
-                point = {
+                point: dict[str, object] = {
                     "run": result.label,
                     "curve": curve,
                     "iteration": int(trace["iteration"][position]),
