@@ -84,7 +84,7 @@ def _place_candidates(selection: Selection, x_key: str) -> list[Candidate]:
         if x_key:
             tick = as_text(settings.pop(x_key))
             line = _describe(settings)
-        else:  # each candidate has a place of its own, and each model a line
+        else:  # each candidate has a place of its own, on the line of its first setting
             tick = _describe(settings)
             line = tick.partition(" ")[0]
         candidates.append(Candidate(tick=tick, line=line, error=error))
