@@ -57,13 +57,21 @@ def test_weights_behind_a_transform_are_said_to_be_for_standardised_inputs(capsy
     write_target()
     settings = [*OWN_ROWS, "model=regression", "transform=poly"]
     assert "weights for standardised inputs" in printed(capsys, *settings)
-    assert "regression, weights: bias" in printed(capsys, *settings, "standardize=false")
+
+
+def test_weights_behind_a_transform_of_unscaled_inputs_get_no_such_remark(capsys):
+    write_target()
+    settings = [*OWN_ROWS, "model=regression", "transform=poly", "standardize=false"]
+    assert "regression, weights: bias" in printed(capsys, *settings)
 
 
 def test_the_terminal_says_when_a_model_does_not_beat_the_commonest_class(capsys):
     written(rows("a,label", lambda i: f"{i}.5,{'late' if i % 10 == 5 else 'paid'}"))
     remark = "no better than always answering the commonest class, 'paid', which has E_out 10.00%"
     assert remark in printed(capsys, *OWN_ROWS, "model=regression")
+
+
+def test_the_terminal_is_silent_on_the_commonest_class_when_a_model_beats_it(capsys):
     written(rows("a,label", lambda i: f"{i}.5,{'late' if i < 15 else 'paid'}"))
     assert "commonest" not in printed(capsys, *OWN_ROWS, "model=regression")
 

@@ -1,12 +1,14 @@
-"""Remarks that keep luck, or one common class, from being read as a result."""
+"""Remarks on a command's runs that keep chance, or one common class, from passing for a result."""
 
-from pipeline.analysis import paired
+from pipeline.analysis.paired import SIGNIFICANCE_LEVEL, PairedDifference
 from pipeline.errors import brief
 from pipeline.results.run_result import RunResult
 
+_MAX_SENTENCES = 3
+
 
 def no_better_than_commonest(results: list[RunResult]) -> list[str]:
-    """Return a sentence for the runs whose E_out is no lower than a constant answer's.
+    """Return sentences that name the runs whose E_out is no lower than a constant answer's.
 
     That answer is the commonest class of the training rows.
     """
@@ -15,47 +17,30 @@ def no_better_than_commonest(results: list[RunResult]) -> list[str]:
         baseline = _unbeaten_baseline(result)
         if baseline:
             labels_by_baseline.setdefault(baseline, []).append(result.label)
-    if len(labels_by_baseline) > 3:
-        labels = [label for some in labels_by_baseline.values() for label in some]
-        return [f"{brief(labels)}: no better than always answering the commonest class."]
+    if len(labels_by_baseline) > _MAX_SENTENCES:
+        all_labels = [label for labels in labels_by_baseline.values() for label in labels]
+        return [f"{brief(all_labels)}: no better than always answering the commonest class."]
     return [
         f"{brief(labels, 3)}: no better than always answering the commonest class, {baseline}."
         for baseline, labels in labels_by_baseline.items()
     ]
 
 
-def _unbeaten_baseline(result: RunResult) -> str:
-    """Return the commonest class and its test error; or nothing, if the run does better."""
-    if result.tags["error_measure"] != "classification":
-        return ""
-    answers = result.answers
-    baseline_error = (answers["label"] != answers["commonest"]).mean()
-    error = result.metrics["E_out"]
-    where = ""
-    if "data_by_seed" in result.tags and "E_out_mean" in result.metrics:
-        error = answers["loss"].mean()  # only the first seed's test rows are kept
-        where = " for the first seed"
-    if error < baseline_error - 1e-9:
-        return ""
-    name = result.record["classes"][answers["commonest"].item()]
-    return f"{name!r}, which has E_out {baseline_error:.2%}{where}"
-
-
 def gaps_within_chance(results: list[RunResult]) -> list[str]:
-    """A sentence, if there are just two runs, of one seed each, tested on the same rows."""
-    if len(results) != 2 or any(r.tags["error_measure"] != "classification" for r in results):
+    """Return a sentence on whether two runs differ by McNemar's test, if that applies."""
+    if not _mcnemar_applies(results):
         return []
-    rows = {(r.tags["test_digest"], r.params.get("pair"), r.params["repeats"]) for r in results}
-    if len(rows) > 1 or results[0].params["repeats"] != "1":
+    first, second = results
+    differences = first.answers["loss"] - second.answers["loss"]
+    wins = (differences < 0).sum()
+    losses = (differences > 0).sum()
+    if wins + losses == 0:
         return []
-    a, b = (result.answers["loss"] for result in results)
-    if (a == b).all():
-        return []
-    p, split = paired.p_value(a - b), f"{(a < b).sum():,} to {(a > b).sum():,}"
-    verdict = "within chance" if p >= paired.LEVEL else "more than chance"
+    p = PairedDifference(differences).p_value()
+    verdict = "more than chance" if p < SIGNIFICANCE_LEVEL else "within chance"
     return [
-        f"The gap in E_out is {verdict}: they disagree on {(a != b).sum():,} of "
-        f"{len(a):,} test rows ({split}; McNemar's p = {p:.2g})."
+        f"The gap in E_out is {verdict}: they disagree on {wins + losses:,} of "
+        f"{len(differences):,} test rows ({wins:,} to {losses:,}; McNemar's p = {p:.2g})."
     ]
 
 
@@ -65,3 +50,31 @@ def duplicates(results: list[RunResult]) -> list[list[RunResult]]:
     for result in results:
         groups.setdefault((result.name, result.numbers_digest), []).append(result)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _unbeaten_baseline(result: RunResult) -> str:
+    """Return the commonest class and its test error as text; or nothing, if the run does better."""
+    if not result.is_classification:
+        return ""
+    answers = result.answers
+    baseline_error = (answers["label"] != answers["commonest"]).mean()
+    error = result.metrics["E_out"]
+    which_seed = ""
+    if result.data_follows_seed and "E_out_mean" in result.metrics:
+        error = answers["loss"].mean()  # only the first seed's test rows are kept
+        which_seed = " for the first seed"
+    if error < baseline_error - 1e-9:
+        return ""
+    class_name = result.record["classes"][answers["commonest"].item()]
+    return f"{class_name!r}, which has E_out {baseline_error:.2%}{which_seed}"
+
+
+def _mcnemar_applies(results: list[RunResult]) -> bool:
+    """Return whether these are two classifiers, of one seed each, tested on the same rows."""
+    if len(results) != 2:
+        return False
+    if not all(result.is_classification and len(result.seeds) == 1 for result in results):
+        return False
+    first, second = results
+    is_same_pair = first.params.get("pair") == second.params.get("pair")
+    return is_same_pair and first.tags["test_digest"] == second.tags["test_digest"]

@@ -1,27 +1,45 @@
-"""Which classes are taken for which."""
+"""The confusion matrix, and the classes that are most often taken for each other."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.storage.folders import Arrays
 
+_MAX_PAIRS = 5
 
-def confusion(answers: Arrays, count: int) -> np.ndarray:
-    """Test rows by true class and answer. The last column counts the undecided."""
-    counts = np.zeros((count, count + 1), int)
+
+class ConfusedPair(NamedTuple):
+    first_class: int
+    second_class: int
+    errors: int
+    """In both directions."""
+
+
+def confusion(answers: Arrays, class_count: int) -> np.ndarray:
+    """Return the counts of test rows by true class and answer.
+
+    An extra last column counts the rows on which the model was undecided.
+    """
+    counts = np.zeros((class_count, class_count + 1), int)
     np.add.at(counts, (answers["label"], answers["answer"]), 1)
     return counts
 
 
-def most_confused(answers: Arrays, count: int) -> list[tuple[int, int, int]]:
-    """(a, b, errors either way) for the five worst pairs of classes, the worst first."""
-    counts = confusion(answers, count)[:, :-1]
-    first, second = np.triu_indices(count, 1)
-    both = counts[first, second] + counts[second, first]
-    return [
-        (int(first[k]), int(second[k]), int(both[k])) for k in np.argsort(-both, kind="stable")[:5]
-    ]
+def most_confused(answers: Arrays, class_count: int) -> list[ConfusedPair]:
+    """Return the five pairs of classes with the most errors between them, the worst first."""
+    counts = confusion(answers, class_count)
+    first, second = np.triu_indices(class_count, 1)
+    errors = counts[first, second] + counts[second, first]
+    worst = np.argsort(-errors, kind="stable")[:_MAX_PAIRS]
+    return [ConfusedPair(int(first[at]), int(second[at]), int(errors[at])) for at in worst]
 
 
 def spell_confused(answers: Arrays, classes: list[str]) -> str:
-    worst = most_confused(answers, len(classes))
-    return ", ".join(f"{classes[a]}/{classes[b]} ({n})" for a, b, n in worst if n) or "none"
+    """Return the most confused pairs as text, such as `4/9 (12), 3/5 (7)`."""
+    descriptions = [
+        f"{classes[pair.first_class]}/{classes[pair.second_class]} ({pair.errors})"
+        for pair in most_confused(answers, len(classes))
+        if pair.errors > 0
+    ]
+    return ", ".join(descriptions) if descriptions else "none"

@@ -1,53 +1,35 @@
-"""Each setup against a baseline, on the pairs that both have."""
+"""Leaderboards: the setups of a group, ranked, and each compared with a baseline."""
 
-from dataclasses import dataclass, replace
-from statistics import mean
+import math
+from dataclasses import dataclass
 
-import numpy as np
-
-from pipeline.analysis import paired
+from pipeline.analysis.comparison import (
+    Comparison,
+    beats_commonest_class,
+    common_pairs,
+    compare,
+    with_holm_correction,
+)
+from pipeline.analysis.grouping import group_runs
 from pipeline.analysis.setups import Group, Setup
 from pipeline.errors import PocketlineError, suggest
-from pipeline.storage.folders import Arrays
+from pipeline.results.run_result import RunResult
+
+DEFAULT_BASELINE = "pocket"
 
 
-@dataclass(frozen=True)
-class Test:
-    low: float
-    high: float
-    p_alone: float
-    p: float
-    """With Holm's correction for the other tests of the leaderboard."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Standing:
+    """One row of a leaderboard."""
+
     setup: Setup
     pairs: list[str]
+    """The pairs that it has in common with the baseline; or its own, if there are none."""
     errors: dict[str, float]
-    """The means over those pairs of E_cv, E_val, E_in and E_out, as far as it has them."""
-    difference: float | None = None
-    """Its E_out less the baseline's."""
-    wins: int = 0
-    losses: int = 0
-    counted: str = ""
-    """What the wins and losses are counts of."""
-    test: Test | None = None
-    untested: str = ""
-    """Why there is no test."""
-    one_seed: bool = False
-    """Whether it or the baseline is random and was tried once, so that no test counts its luck."""
-    trivial: tuple[str, ...] = ()
-    """The pairs on which it does no better than always answering the commonest class."""
-
-    @property
-    def verdict(self) -> str:
-        if self.test is None:
-            return self.untested
-        if self.test.p >= paired.LEVEL:
-            return "cannot tell apart"
-        side = "better" if (self.difference or 0) < 0 else "worse"
-        return f"{side} with this seed" if self.one_seed else side
+    """The means over those pairs of E_cv, E_val, E_in and E_out, where it has them."""
+    comparison: Comparison
+    trivial_pairs: list[str]
+    """The pairs on which it is not shown to beat always answering the commonest class."""
 
 
 @dataclass(frozen=True)
@@ -57,127 +39,90 @@ class Leaderboard:
     standings: list[Standing]
 
 
-def leaderboards(groups: list[Group], baseline: str | None = None) -> list[Leaderboard]:
-    """One for each group. `baseline` is a model's name or a row's label; Pocket by default."""
-    labels = [name for g in groups for s in g.setups for name in (s.model, s.label)]
-    if baseline is not None and baseline not in labels:
-        remedy = suggest(baseline, dict.fromkeys(labels))
-        raise PocketlineError(f"No run that matches has the model {baseline!r}. {remedy}")
-    return [leaderboard(group, _baseline(group, baseline or "pocket")) for group in groups]
+def leaderboards(runs: list[RunResult], baseline: str | None = None) -> list[Leaderboard]:
+    """Return a leaderboard for each set of test rows. `baseline` is a model or a row's label."""
+    groups = group_runs(runs)
+    if baseline is None:
+        baseline = DEFAULT_BASELINE
+    else:
+        _require_known(baseline, groups)
+    return [leaderboard(group, _choose_baseline(group, baseline)) for group in groups]
 
 
 def leaderboard(group: Group, baseline: Setup) -> Leaderboard:
-    standings = [_standing(setup, baseline, group) for setup in group.setups]
-    adjusted = iter(paired.holm([s.test.p_alone for s in standings if s.test]))
-    standings = [
-        replace(s, test=replace(s.test, p=next(adjusted))) if s.test else s for s in standings
-    ]
-
-    # The settings of one model are never ranked by their test error.
-    standings.sort(key=lambda s: (-len(s.pairs), _held_out(s.errors)))
-    by_held_out = all(_held_out(s.errors) < np.inf for s in standings)
-    firsts = {(len(s.pairs), s.setup.model): s for s in reversed(standings)}
-
-    def rank(standing: Standing) -> tuple[int, float, str]:
-        first = firsts[len(standing.pairs), standing.setup.model]
-        error = _held_out(first.errors) if by_held_out else first.difference or 0
-        return -len(first.pairs), error, first.setup.model
-
-    return Leaderboard(group, baseline, sorted(standings, key=rank))
-
-
-def _held_out(errors: dict[str, float]) -> float:
-    return errors.get("E_cv", errors.get("E_val", np.inf))
-
-
-def _baseline(group: Group, name: str) -> Setup:
-    """Of several, the one with most pairs, then the least held-out error, then the newest."""
-    named = [s for s in group.setups if name == s.label] or [
-        s for s in group.setups if name == s.model
-    ]
-
-    def merit(setup: Setup) -> tuple[int, float, int]:
-        asked = max(run.asked for run in setup.runs)
-        return -len(setup.by_pair), _held_out(_errors(setup, list(setup.by_pair))), -asked
-
-    return min(named or group.setups, key=merit)
-
-
-def _errors(setup: Setup, pairs: list[str]) -> dict[str, float]:
-    values = {key: setup.values(key) for key in ("E_cv", "E_val", "E_in", "E_out")}
-    return {key: mean(v[p] for p in pairs) for key, v in values.items() if v.keys() >= set(pairs)}
-
-
-def _standing(setup: Setup, baseline: Setup, group: Group) -> Standing:
-    shared = sorted(setup.by_pair.keys() & baseline.by_pair.keys())
-    pairs = shared or sorted(setup.by_pair)
-    own = Standing(setup, pairs, _errors(setup, pairs), trivial=_trivial(setup, pairs, group))
-    if setup is baseline:
-        return replace(own, difference=0.0, untested="baseline")
-    if not shared:
-        return replace(own, untested="no pair in common")
-    ours, theirs = setup.values(), baseline.values()
-    gaps, counted = np.array([ours[pair] - theirs[pair] for pair in pairs]), "pairs"
-    one_seed = setup.is_one_seed or baseline.is_one_seed
-    own = replace(own, difference=float(gaps.mean()), one_seed=one_seed)
-    test, untested = None, ""
-    a, b = setup.seed_means(pairs), baseline.seed_means(pairs)
-    by_seed = np.array([a[seed] - b[seed] for seed in sorted(a.keys() & b.keys())])
-    data = {run.tags.get("data_digest") for run in (*setup.runs, *baseline.runs)}
-    if group.redrawn and len(by_seed) != 1:
-        if not len(by_seed):
-            return replace(own, difference=None, untested="no seed in common")
-        own, gaps, counted = replace(own, difference=float(by_seed.mean())), by_seed, "seeds"
-        if setup.runs[0].tags.get("data_by_seed", "").startswith("split"):
-            untested = "no test: the splits overlap"
-        else:
-            test = _test(by_seed / len(by_seed), np.abs(by_seed).mean() / len(by_seed))
-    elif group.redrawn and len(data) + len(a) + len(b) > 3:
-        untested = "no test: one seed in common"
-    elif setup.answers is None or baseline.answers is None:
-        untested = "no test: no answers kept"
-    else:
-        each = [(setup.answers[p], baseline.answers[p]) for p in pairs]
-        shares = row_shares(
-            [(ours[0]["row"], _loss(ours) - _loss(theirs)) for ours, theirs in each]
+    """Compare each of a group's setups with the baseline, and rank them."""
+    comparisons = with_holm_correction([compare(setup, baseline, group) for setup in group.setups])
+    standings = []
+    for setup, comparison in zip(group.setups, comparisons, strict=True):
+        pairs = common_pairs(setup, baseline)
+        if not pairs:
+            pairs = sorted(setup.pairs)
+        standing = Standing(
+            setup=setup,
+            pairs=pairs,
+            errors=setup.mean_errors(pairs),
+            comparison=comparison,
+            trivial_pairs=_trivial_pairs(setup, pairs, group),
         )
-        step = mean(1 / len(ours[0]["row"]) for ours, _ in each) / len(pairs) if group.rates else 0
-        test = _test(shares, step, paired.luck_of_seeds(a, b))
-        gaps, counted = (gaps, counted) if len(pairs) > 1 else (shares, "rows")
-    wins, losses = int((gaps < -1e-12).sum()), int((gaps > 1e-12).sum())
-    return replace(own, wins=wins, losses=losses, counted=counted, test=test, untested=untested)
+        standings.append(standing)
+    return Leaderboard(group, baseline, _ranked(standings))
 
 
-def by_pair(setup: Setup, baseline: Setup, pairs: list[str]) -> dict[str, float]:
-    """Each pair's own p, corrected for the number of pairs. Empty if a run kept no answers."""
-    ours, theirs = setup.answers, baseline.answers
-    if ours is None or theirs is None:
-        return {}
-    gaps = [_loss(ours[pair]) - _loss(theirs[pair]) for pair in pairs]
-    luck = [paired.luck_of_seeds(setup.seed_means([p]), baseline.seed_means([p])) for p in pairs]
-    ps = [paired.p_value(gap / len(gap), each) for gap, each in zip(gaps, luck, strict=True)]
-    return dict(zip(pairs, paired.holm(ps), strict=True))
+def _require_known(baseline: str, groups: list[Group]) -> None:
+    names = []
+    for group in groups:
+        for setup in group.setups:
+            names += [setup.model, setup.label]
+    if baseline not in names:
+        remedy = suggest(baseline, dict.fromkeys(names))
+        raise PocketlineError(f"No run that matches has the model {baseline!r}. {remedy}")
 
 
-def row_shares(pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Each test row's share of a mean over pairs, from each pair's rows and differences in loss."""
-    _, unit = np.unique(np.concatenate([rows for rows, _ in pairs]), return_inverse=True)
-    return np.bincount(unit, np.concatenate([gap / len(gap) for _, gap in pairs])) / len(pairs)
+def _choose_baseline(group: Group, name: str) -> Setup:
+    """Return the setup with this label; or else the best of this model, or else the best of all.
+
+    The best has the most pairs, then the least held-out error, then the newest run.
+    """
+    candidates = [setup for setup in group.setups if setup.label == name]
+    if not candidates:
+        candidates = [setup for setup in group.setups if setup.model == name]
+    if not candidates:
+        candidates = group.setups
+
+    def preference(setup: Setup) -> tuple[int, float, int]:
+        held_out_error = _held_out_error(setup.mean_errors(setup.pairs))
+        last_asked = max(run.asked for run in setup.runs)
+        return -len(setup.pairs), held_out_error, -last_asked
+
+    return min(candidates, key=preference)
 
 
-def _test(shares: np.ndarray, step: float, luck: paired.Luck | None = None) -> Test:
-    p = paired.p_value(shares, luck)
-    return Test(*paired.interval(shares, step, luck), p, p)
+def _trivial_pairs(setup: Setup, pairs: list[str], group: Group) -> list[str]:
+    if not (group.is_classification and setup.has_answers):
+        return []
+    return [pair for pair in pairs if not beats_commonest_class(setup, pair, group)]
 
 
-def _loss(runs: list[Arrays]) -> np.ndarray:
-    return np.mean([answers["loss"] for answers in runs], axis=0)
+def _ranked(standings: list[Standing]) -> list[Standing]:
+    """Return the rows in blocks of one model and one number of pairs, the most pairs first.
+
+    Within a block only the held-out error counts, so that one model's settings are never ranked by
+    their test error. A block is placed by its first row: by held-out error if every row has one,
+    and otherwise by its difference from the baseline. Rows that tie keep their order.
+    """
+    blocks: dict[tuple[int, str], list[Standing]] = {}
+    for standing in sorted(standings, key=lambda standing: _held_out_error(standing.errors)):
+        blocks.setdefault((len(standing.pairs), standing.setup.model), []).append(standing)
+    all_have_held_out = all(_held_out_error(standing.errors) < math.inf for standing in standings)
+
+    def place(block: list[Standing]) -> tuple[int, float, str]:
+        first = block[0]
+        error = _held_out_error(first.errors) if all_have_held_out else first.comparison.difference
+        return -len(first.pairs), 0.0 if error is None else error, first.setup.model
+
+    return [standing for block in sorted(blocks.values(), key=place) for standing in block]
 
 
-def _trivial(setup: Setup, pairs: list[str], group: Group) -> tuple[str, ...]:
-    def is_trivial(runs: list[Arrays]) -> bool:
-        gap = _loss(runs) - (runs[0]["label"] != runs[0]["commonest"])
-        return gap.sum() >= 0 or paired.p_value(gap) >= paired.LEVEL
-
-    kept = setup.answers if group.rates else None
-    return tuple(p for p in pairs if kept and is_trivial(kept[p][: 1 if group.redrawn else None]))
+def _held_out_error(errors: dict[str, float]) -> float:
+    """Return E_cv, or else E_val, or else infinity."""
+    return errors.get("E_cv", errors.get("E_val", math.inf))

@@ -1,101 +1,177 @@
-"""Whether two learners differ, judged from their losses on the same independent units.
+"""The paired test and the confidence interval for the difference between two learners' errors.
 
-A unit is a test row, or a whole simulated data set. Each has one number: its share of the
-difference between the two errors. A row that is in many pairs is still one unit.
+Both learners are scored on the same independent units. A unit is a test row; or, where each seed
+draws data of its own, a seed. A row that is in many pairs of classes is still one unit.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-LEVEL = 0.05
-_DRAWS = 10_000
+SIGNIFICANCE_LEVEL = 0.05
+_RESAMPLES = 10_000
+_MAX_DISTINCT_VALUES = 300
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
-class Luck:
-    """What other seeds would have changed. It moves all rows at once, so no row can show it."""
+class SeedVariance:
+    """The variance of the difference that comes from the choice of seeds.
+
+    A seed changes the model, and so moves all rows at once. Resampling the rows cannot show that.
+    """
 
     variance: float
-    freedom: float
+    degrees_of_freedom: float
 
 
-def luck_of_seeds(ours: dict[int, float], theirs: dict[int, float]) -> Luck | None:
-    """From each side's error for each of its seeds. None if neither shows any spread."""
+@dataclass(frozen=True, eq=False)
+class PairedDifference:
+    """A difference between two errors, with all that is known of its uncertainty."""
+
+    contributions: np.ndarray
+    """What each unit adds to the difference, which is their sum."""
+    resolution: float = 0.0
+    """What one unit contributes if the learners disagree on it. Only the interval uses this."""
+    seed_variance: SeedVariance | None = None
+
+    def p_value(self) -> float:
+        """Return the two-sided p-value for the hypothesis that the true difference is zero.
+
+        It comes from the sign-flip permutation test on the units. With a variance between seeds, it
+        is the larger of that and the p-value of Welch's t-test on both sources of variance.
+        """
+        p = _sign_flip_test(self.contributions)
+        if self.seed_variance is None:
+            return p
+        return max(p, _welch_test(self.contributions, self.seed_variance))
+
+    def interval(self) -> Interval:
+        """Return the 95% percentile bootstrap interval, from resampling the units.
+
+        Half a unit of disagreement is added in each direction, because learners that never
+        disagreed still might. The variance between seeds is added as t-distributed noise.
+        """
+        values, counts = _distinct_values(self.contributions)
+        values = np.append(values, [-self.resolution, self.resolution])
+        weights = np.append(counts, [0.5, 0.5])
+        resampled_counts = np.random.default_rng(0).multinomial(
+            len(self.contributions), weights / weights.sum(), _RESAMPLES
+        )
+        differences = resampled_counts @ values
+        seeds = self.seed_variance
+        if seeds:
+            noise = np.random.default_rng(1).standard_t(seeds.degrees_of_freedom, _RESAMPLES)
+            differences += seeds.variance**0.5 * noise
+        tail = SIGNIFICANCE_LEVEL / 2
+        low, high = np.quantile(differences, [tail, 1 - tail])
+        return Interval(float(low), float(high))
+
+
+def row_contributions(
+    row_ids: Sequence[np.ndarray], loss_differences: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Return what each test row adds to a difference in error that is a mean over pairs of classes.
+
+    Both arguments have an array for each pair, with an entry for each of its test rows.
+    """
+    _, units = np.unique(np.concatenate(row_ids), return_inverse=True)
+    within_pairs = [differences / len(differences) for differences in loss_differences]
+    return np.bincount(units, np.concatenate(within_pairs)) / len(row_ids)
+
+
+def seed_variance(ours: Mapping[int, float], theirs: Mapping[int, float]) -> SeedVariance | None:
+    """Return the variance of the difference of two means over seeds, from each seed's error.
+
+    The samples are paired if both have the same seeds, and independent otherwise. The degrees of
+    freedom are Welch and Satterthwaite's. Return None if the errors do not vary.
+    """
     if ours.keys() == theirs.keys():
-        sides = [[ours[seed] - theirs[seed] for seed in ours]]
+        samples = [[ours[seed] - theirs[seed] for seed in ours]]
     else:
-        sides = [list(ours.values()), list(theirs.values())]
-    parts = [(np.var(side, ddof=1) / len(side), len(side) - 1) for side in sides if len(side) > 1]
-    if (variance := sum(part for part, _ in parts)) < 1e-24:
+        samples = [list(ours.values()), list(theirs.values())]
+
+    variance = 0.0
+    denominator = 0.0
+    for sample in samples:
+        if len(sample) > 1:
+            variance_of_mean = float(np.var(sample, ddof=1)) / len(sample)
+            variance += variance_of_mean
+            denominator += variance_of_mean**2 / (len(sample) - 1)
+    if variance < 1e-24:
         return None
-    return Luck(float(variance), float(variance**2 / sum(part**2 / n for part, n in parts)))
+    return SeedVariance(variance, degrees_of_freedom=variance**2 / denominator)
 
 
-def p_value(shares: np.ndarray, luck: Luck | None = None) -> float:
-    """With the seeds' `luck`, the larger of the test on the units and Welch's on both."""
-    if luck is None:
-        return _sign_flips(shares)
-    from scipy.special import stdtr
-
-    variance = shares @ shares + luck.variance
-    freedom = luck.freedom * (variance / luck.variance) ** 2
-    return max(_sign_flips(shares), 2 * float(stdtr(freedom, -abs(shares.sum()) / variance**0.5)))
-
-
-def _sign_flips(shares: np.ndarray) -> float:
-    """The chance of so large a difference, if each unit's sign were the toss of a coin.
-
-    Where all shares are of one size, as on one pair, this is McNemar's exact test.
-    """
-    d = shares[np.abs(shares) > 1e-9 * np.abs(shares).max(initial=0)]
-    if not len(d):
-        return 1.0
-    d, n = d / np.abs(d).max(), len(d)
-    if np.allclose(np.abs(d), 1):
-        k = np.arange(min((d > 0).sum(), (d < 0).sum()))
-        log_ways = np.append(0, np.log((n - k) / (k + 1)).cumsum())
-        return min(1.0, 2 * float(np.exp(log_ways - n * math.log(2)).sum()))
-    if (d @ d) ** 2 > 100 * (d**4).sum():  # so many units count that their sum is normal
-        return math.erfc(abs(d.sum()) / math.sqrt(2 * (d @ d)))
-    sizes, counts = _grouped(np.abs(d))
-    heads = np.random.default_rng(0).binomial(counts, 0.5, (_DRAWS, len(counts)))
-    as_large = np.abs((2 * heads - counts) @ sizes) >= abs(d.sum()) - 1e-9
-    return float(1 + as_large.sum()) / (1 + _DRAWS)
-
-
-def interval(shares: np.ndarray, step: float, luck: Luck | None = None) -> tuple[float, float]:
-    """The 95% interval of the difference, from resampling the units.
-
-    Half a unit of size `step` is added each way, as learners that never disagreed still might.
-    """
-    values, counts = _grouped(shares)
-    values, weights = np.append(values, [-step, step]), np.append(counts, [0.5, 0.5])
-    drawn = np.random.default_rng(0).multinomial(len(shares), weights / weights.sum(), _DRAWS)
-    seeds = (
-        luck.variance**0.5 * np.random.default_rng(1).standard_t(luck.freedom, _DRAWS)
-        if luck
-        else 0
-    )
-    low, high = np.quantile(drawn @ values + seeds, [LEVEL / 2, 1 - LEVEL / 2])
-    return float(low), float(high)
-
-
-def holm(ps: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false claim among them all stays at the level."""
-    order = np.argsort(ps, kind="stable")
-    adjusted = np.maximum.accumulate(np.array(ps)[order] * np.arange(len(ps), 0, -1))
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Return the p-values with Holm's correction, which controls the family-wise error rate."""
+    order = np.argsort(p_values, kind="stable")
+    multipliers = np.arange(len(p_values), 0, -1)
+    adjusted = np.maximum.accumulate(np.array(p_values)[order] * multipliers)
     return np.minimum(adjusted, 1)[order.argsort()].tolist()
 
 
-def _grouped(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values and their counts. Past 300, near ones are drawn as one, at their mean."""
-    distinct, which = np.unique(values, return_inverse=True)
-    if len(distinct) > 300:
-        which = np.unique(
-            np.round(300 * (values - distinct[0]) / np.ptp(distinct)), return_inverse=True
-        )[1]
-    counts = np.bincount(which)
-    return np.bincount(which, values) / counts, counts
+def _sign_flip_test(contributions: np.ndarray) -> float:
+    """Return the chance of so large a sum, if each unit's sign were the toss of a coin.
+
+    Where all that are not zero have one size, as on one pair, this is McNemar's exact test.
+    """
+    sizes = np.abs(contributions)
+    d = contributions[sizes > 1e-9 * sizes.max(initial=0)]
+    if len(d) == 0:
+        return 1.0
+    d = d / np.abs(d).max()
+    if np.allclose(np.abs(d), 1):
+        return _exact_sign_test(positive=int((d > 0).sum()), negative=int((d < 0).sum()))
+    # With an effective sample size, (Σd²)² / Σd⁴, of over 100, the sum is as good as normal.
+    if (d @ d) ** 2 > 100 * (d**4).sum():
+        return math.erfc(abs(d.sum()) / math.sqrt(2 * (d @ d)))
+    return _monte_carlo_sign_flips(d)
+
+
+def _exact_sign_test(*, positive: int, negative: int) -> float:
+    """Return the p-value of the two-sided binomial test with a probability of one half."""
+    n = positive + negative
+    k = np.arange(min(positive, negative))
+    log_binomial_coefficients = np.append(0, np.log((n - k) / (k + 1)).cumsum())
+    tail = float(np.exp(log_binomial_coefficients - n * math.log(2)).sum())
+    return min(1.0, 2 * tail)
+
+
+def _monte_carlo_sign_flips(contributions: np.ndarray) -> float:
+    """Estimate the sign-flip test's p-value. Units of one size are flipped in one binomial draw."""
+    sizes, counts = _distinct_values(np.abs(contributions))
+    positive_counts = np.random.default_rng(0).binomial(counts, 0.5, (_RESAMPLES, len(counts)))
+    sums = (2 * positive_counts - counts) @ sizes
+    is_as_large = np.abs(sums) >= abs(contributions.sum()) - 1e-9
+    return float(1 + is_as_large.sum()) / (1 + _RESAMPLES)
+
+
+def _welch_test(contributions: np.ndarray, seeds: SeedVariance) -> float:
+    """Return the p-value of Welch's t-test, with the units' variance taken as known."""
+    from scipy.special import stdtr  # slow to import, and most commands do without it
+
+    variance = contributions @ contributions + seeds.variance
+    degrees_of_freedom = seeds.degrees_of_freedom * (variance / seeds.variance) ** 2
+    t = abs(contributions.sum()) / variance**0.5
+    return 2 * float(stdtr(degrees_of_freedom, -t))
+
+
+def _distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct values and their counts, which are quicker to resample than the units.
+
+    If there are too many, near ones are binned together at their mean.
+    """
+    distinct, bins = np.unique(values, return_inverse=True)
+    if len(distinct) > _MAX_DISTINCT_VALUES:
+        positions = np.round(_MAX_DISTINCT_VALUES * (values - distinct[0]) / np.ptp(distinct))
+        _, bins = np.unique(positions, return_inverse=True)
+    counts = np.bincount(bins)
+    return np.bincount(bins, values) / counts, counts

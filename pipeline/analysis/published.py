@@ -1,4 +1,4 @@
-"""Setting our seeds beside figures that have been published."""
+"""Setting the errors of our seeds beside errors that have been published."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -8,17 +8,20 @@ import numpy as np
 from pipeline.results.run_result import RunResult
 
 Published = Mapping[str, Mapping[Literal["E_in", "E_out"], float]]
-"""By the name of a run."""
+"""Published errors, by the name of the run that reproduces them."""
 
 
 def against_published(
     results: list[RunResult], published: Published
 ) -> dict[str, tuple[np.ndarray, float]]:
-    """Return for each published figure the same figure from each of our seeds, and then itself."""
-    spreads = {}
+    """Return each of our seeds' errors and the published error, by a label like `1v5 pla E_in`.
+
+    Runs with one seed are left out, as they show no spread.
+    """
+    comparisons = {}
     for result in results:
         seed_figures = result.seed_figures if result.name in published else {}
         if seed_figures:
-            for key, figure in published[result.name].items():
-                spreads[f"{result.label} {key}"] = (seed_figures[key], figure)
-    return spreads
+            for metric, published_error in published[result.name].items():
+                comparisons[f"{result.label} {metric}"] = (seed_figures[metric], published_error)
+    return comparisons

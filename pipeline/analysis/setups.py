@@ -1,25 +1,29 @@
-"""Sorting runs so that only like is ever put together with like."""
+"""`Setup`, the runs that make one row of a leaderboard, and `Group`, the setups that make one."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean, mean
+from typing import NamedTuple
 
-from pipeline.results.names import shared_params
-from pipeline.results.run_result import RunResult
-from pipeline.storage import folders
+import numpy as np
+
+from pipeline.results.names import Params, shared_params
+from pipeline.results.run_result import HEADLINES, RunResult
 from pipeline.storage.folders import Arrays
-from pipeline.storage.tables import read_numbers
+
+NO_PAIR = "–"
+"""Stands for the pair of a run that has a real target."""
 
 
 @dataclass(eq=False)
 class Setup:
     """Runs that differ in nothing but pair and seed."""
 
-    settings: dict[str, str]
-    by_pair: dict[str, list[RunResult]] = field(default_factory=dict)
-    telling: str = ""
-    """The settings that tell it from the others that were tested on the same rows."""
+    settings: Params
+    """Their other settings, with short digests of their `code` and of any fixed data."""
+    runs_by_pair: dict[str, list[RunResult]] = field(default_factory=dict)
+    distinguishing_settings: str = ""
+    """The settings that tell it from the others in its group, as text."""
 
     @property
     def model(self) -> str:
@@ -27,56 +31,70 @@ class Setup:
 
     @property
     def label(self) -> str:
-        return f"{self.model} {self.telling}".strip()
+        return f"{self.model} {self.distinguishing_settings}".strip()
+
+    @property
+    def pairs(self) -> list[str]:
+        return list(self.runs_by_pair)
 
     @property
     def runs(self) -> list[RunResult]:
-        return [run for runs in self.by_pair.values() for run in runs]
+        return [run for runs in self.runs_by_pair.values() for run in runs]
 
     @property
-    def is_one_seed(self) -> bool:
-        """Whether it is random, and was tried just once."""
+    def effective_settings(self) -> Params:
+        """Its settings without the code digest, and without a budget that it does not use."""
+        settings = dict(self.settings)
+        settings.pop("code", None)
+        if settings.get("iterations") == "none":
+            del settings["iterations"]
+        return settings
+
+    @property
+    def is_random_with_one_seed(self) -> bool:
         seeds = {seed for run in self.runs for seed in run.seeds}
         return len(seeds) == 1 and self.runs[0].params.get("seed") != "none"
 
-    def values(self, metric: str = "E_out") -> dict[str, float]:
-        """For each pair that has the metric, its mean over all the seeds."""
-        each = {
-            pair: [
-                r.metrics.get(f"{metric}_mean", r.metrics[metric])
-                for r in runs
-                if metric in r.metrics
-            ]
-            for pair, runs in self.by_pair.items()
-        }
-        return {pair: mean(values) for pair, values in each.items() if values}
-
     @cached_property
-    def answers(self) -> dict[str, list[Arrays]] | None:
-        """For each pair, its runs' answers; None if any run kept none."""
-        files = {pair: [r.file("answers.npz") for r in runs] for pair, runs in self.by_pair.items()}
-        if any(None in some for some in files.values()):
-            return None
-        return {p: [folders.read_arrays(f) for f in some if f] for p, some in files.items()}
+    def answers(self) -> dict[str, list[Arrays]]:
+        """For each pair, the answers of each of its runs."""
+        return {pair: [run.answers for run in runs] for pair, runs in self.runs_by_pair.items()}
 
-    def seed_means(self, pairs: list[str]) -> dict[int, float]:
-        """The mean E_out over the pairs, for each seed that they all have."""
-        each = [self._by_seed(pair) for pair in pairs]
-        seeds = sorted(set.intersection(*map(set, each)))
-        return {seed: fmean(errors[seed] for errors in each) for seed in seeds}
+    @property
+    def has_answers(self) -> bool:
+        """Whether every run kept its answers, which those of release 0.1.0 did not."""
+        return all(all(answers) for answers in self.answers.values())
 
-    def _by_seed(self, pair: str) -> dict[int, float]:
-        """Each seed's own E_out."""
-        errors: dict[int, float] = {}
-        for run in self.by_pair[pair]:
-            if len(run.seeds) > 1 and (file := run.file("seeds.csv")):
-                seeds = read_numbers(file)
-                errors |= zip(
-                    seeds["seed"].astype(int).tolist(), seeds["E_out"].tolist(), strict=True
-                )
-            else:
-                errors[run.seeds[0]] = run.metrics["E_out"]
+    def row_losses(self, pair: str) -> np.ndarray:
+        """Return the loss on each of a pair's test rows, as a mean over the runs."""
+        return np.mean([answers["loss"] for answers in self.answers[pair]], axis=0)
+
+    def errors_by_pair(self, metric: str = "E_out") -> dict[str, float]:
+        """Return a metric's mean over the seeds, for each pair that has the metric."""
+        errors = {}
+        for pair, runs in self.runs_by_pair.items():
+            values = [_mean_over_seeds(run, metric) for run in runs if metric in run.metrics]
+            if values:
+                errors[pair] = mean(values)
         return errors
+
+    def mean_error(self, metric: str, pairs: list[str]) -> float | None:
+        """Return a metric's mean over these pairs, or None if any of them lacks it."""
+        errors = self.errors_by_pair(metric)
+        if not errors.keys() >= set(pairs):
+            return None
+        return mean(errors[pair] for pair in pairs)
+
+    def mean_errors(self, pairs: list[str]) -> dict[str, float]:
+        """Return the means over these pairs of E_cv, E_val, E_in and E_out, where it has them."""
+        means = {metric: self.mean_error(metric, pairs) for metric in HEADLINES}
+        return {metric: error for metric, error in means.items() if error is not None}
+
+    def errors_by_seed(self, pairs: list[str]) -> dict[int, float]:
+        """Return the mean E_out over these pairs, for each seed that they all have."""
+        by_pair = [_errors_by_seed(self.runs_by_pair[pair]) for pair in pairs]
+        common_seeds = set(by_pair[0]).intersection(*by_pair)
+        return {seed: fmean(errors[seed] for errors in by_pair) for seed in sorted(common_seeds)}
 
 
 @dataclass(eq=False)
@@ -87,112 +105,67 @@ class Group:
     title: str = ""
 
     @property
-    def rates(self) -> bool:
-        """Whether its errors are rates, and not squared."""
-        return self.setups[0].runs[0].tags.get("error_measure") != "squared"
+    def pairs(self) -> set[str]:
+        """The pairs that any of its setups has."""
+        return {pair for setup in self.setups for pair in setup.pairs}
 
     @property
-    def redrawn(self) -> bool:
-        """Whether every seed has data of its own."""
-        return self.setups[0].settings.get("data.seed") == "none"
+    def is_classification(self) -> bool:
+        return self._any_run.is_classification
 
-    @cached_property
-    def shared(self) -> dict[str, str]:
-        return shared_params([_with_effect(setup.settings) for setup in self.setups])
+    @property
+    def data_follows_seed(self) -> bool:
+        return self._any_run.data_follows_seed
 
+    @property
+    def splits_overlap(self) -> bool:
+        """Whether its seeds split the same rows in different ways, and do not draw new ones."""
+        return self._any_run.tags.get("data_by_seed", "").startswith("split")
 
-def groups_of(records: list[RunResult]) -> list[Group]:
-    """`records` come the newest first. A repeat of a run, or of any of its seeds, counts once."""
-    # Release 1 noted only the digest of the whole data set.
-    test_rows = {
-        r.tags.get("data_digest"): r.tags["test_digest"] for r in records if "test_digest" in r.tags
-    }
-    groups: dict[str, dict[str, Setup]] = {}
-    for record in records:
-        settings = {k: v for k, v in record.settings.items() if k not in ("pair", "seed")}
-        rows = data = record.tags.get("data_digest", "")
-        if settings.get("data.seed") == "none":
-            rows = repr(sorted(item for item in settings.items() if item[0].startswith("data")))
-            rows += record.tags.get("data_by_seed", "")
-        else:
-            settings["data_digest"] = data[:8]
-            rows = test_rows.get(data, data)
-        settings["code"] = record.tags.get("code_digest", "")[:6]
-        setups = groups.setdefault(f"{rows} {settings.get('task') == 'pairs'}", {})
-        setup = setups.setdefault(repr(sorted(settings.items())), Setup(settings))
-        runs = setup.by_pair.setdefault(record.settings.get("pair", "–"), [])
-        if not any(record.seeds[0] in run.seeds or run.seeds[0] in record.seeds for run in runs):
-            runs.append(record)
+    @property
+    def shared_settings(self) -> Params:
+        """The settings that have one value wherever they apply."""
+        return shared_params([setup.effective_settings for setup in self.setups])
 
-    found = [Group(sorted(setups.values(), key=_order)) for setups in groups.values()]
-    found.sort(key=lambda group: -sum(len(setup.runs) for setup in group.setups))
-    for group in found:
-        _name_setups(group)
-    _name_groups(found)
-    return found
+    @property
+    def _any_run(self) -> RunResult:
+        return self.setups[0].runs[0]
 
 
-def spelled(settings: dict[str, str]) -> str:
+class ValueOrder(NamedTuple):
+    """Sorts a setting's values: numbers first and by size, then words."""
+
+    is_word: bool
+    number: float
+    text: str
+
+
+def value_order(text: str) -> ValueOrder:
+    """Return the sort key of a setting's value."""
+    try:
+        return ValueOrder(is_word=False, number=float(text), text=text)
+    except ValueError:
+        return ValueOrder(is_word=True, number=0, text=text)
+
+
+def settings_text(settings: Params) -> str:
+    """Return settings as one types them, such as `features=raw iterations=100`."""
     return " ".join(f"{key}={value}" for key, value in settings.items())
 
 
-def _with_effect(settings: dict[str, str]) -> dict[str, str]:
-    return {k: v for k, v in settings.items() if (k, v) != ("iterations", "none") and k != "code"}
+def _mean_over_seeds(run: RunResult, metric: str) -> float:
+    """Return a metric's mean. With several seeds, its bare name holds their median."""
+    return run.metrics.get(f"{metric}_mean", run.metrics[metric])
 
 
-def _order(setup: Setup) -> list[tuple]:
-    """By model, and then by each setting, with numbers in their order."""
-    items = [("", setup.model), *sorted(setup.settings.items())]
-    return [(key, number(value) is None, number(value) or 0, value) for key, value in items]
-
-
-def number(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
-
-
-def _name_setups(group: Group) -> None:
-    """By what tells a setup from those of its own model, or from the most of all."""
-    everyone = [_with_effect(setup.settings) for setup in group.setups]
-    counts = Counter(item for settings in everyone for item in settings.items())
-    having = Counter(key for settings in everyone for key in settings)
-    models = {s.model for s in group.setups}
-    peers = {m: shared_params([s for s in everyone if s.get("model", "?") == m]) for m in models}
-    for setup, settings in zip(group.setups, everyone, strict=True):
-        telling = {}
-        for key, value in settings.items():
-            is_rare = (
-                key in _GENERAL and 2 * counts[key, value] <= having[key] and value not in _OFF
-            )
-            if key not in peers[setup.model]:
-                telling[key] = value
-            elif is_rare or (
-                key in ("epochs", "iterations") and {"epochs", "iterations"} <= having.keys()
-            ):
-                telling[key] = "selected" if value.startswith("[") else value
-        setup.telling = spelled(telling)
-    labels = Counter(setup.label for setup in group.setups)
-    for setup in [setup for setup in group.setups if labels[setup.label] > 1]:
-        setup.telling = f"{setup.telling} code={setup.settings['code']}".strip()
-
-
-_OFF = ("none", "0", "false")
-_GENERAL = (
-    "features", "transform", "standardize", "deskew", "augment", "train_size", "task",
-    "iterations", "epochs", "validation", "data_digest", "pick", "init", "repeats",
-)  # fmt: skip
-
-
-def _name_groups(groups: list[Group]) -> None:
-    datas = [
-        {k: v for k, v in g.setups[0].settings.items() if k.startswith("data")} for g in groups
-    ]
-    for group, data in zip(groups, datas, strict=True):
-        alike = shared_params([other for other in datas if other.get("data") == data.get("data")])
-        telling = {k: v for k, v in data.items() if k not in alike or k == "data.train"}
-        if len(telling) > 1 + ("data.train" in alike):
-            telling.pop("data_digest", None)
-        kind = ", all classes" if group.setups[0].settings.get("task") != "pairs" else ""
-        group.title = f"{data.get('data', '?')} {spelled(telling)}".strip() + kind
+def _errors_by_seed(runs: list[RunResult]) -> dict[int, float]:
+    """Return the E_out of each seed of these runs."""
+    errors: dict[int, float] = {}
+    for run in runs:
+        figures = run.seed_figures if len(run.seeds) > 1 else {}
+        if figures:
+            seeds = figures["seed"].astype(int).tolist()
+            errors.update(zip(seeds, figures["E_out"].tolist(), strict=True))
+        else:
+            errors[run.seeds[0]] = run.metrics["E_out"]
+    return errors

@@ -3,25 +3,35 @@
 import sys
 
 from pipeline.analysis.leaderboard import leaderboards
-from pipeline.analysis.setups import groups_of
 from pipeline.commands import terminal
-from pipeline.report import tables
+from pipeline.report import formats
+from pipeline.report.tables import Table, leaderboard_table
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking.reading import reading
+
+_MARKUP_WRITERS = {"markdown": formats.as_markdown, "latex": formats.as_latex}
 
 
 def main(
     experiment: str | None, condition: str, last: bool, baseline: str | None, form: str
 ) -> None:
+    """Print the leaderboards of the runs that match, as `text`, `csv`, `markdown` or `latex`."""
     with reading(Workspace.here()) as reader:
-        boards = leaderboards(groups_of(reader.current(experiment, condition, last)), baseline)
-    if form == "csv":
-        sys.stdout.buffer.write(tables.as_csv(boards))
-    elif form == "text":
-        for table in map(tables.table, boards):
-            terminal.say(table.title)
-            terminal.table(table.header, table.rows, spare=("wins–losses", "pairs"))
-            terminal.say("".join(f"{remark}\n" for remark in table.remarks))
+        boards = leaderboards(reader.current(experiment, condition, last), baseline)
+    if form == "text":
+        for board in boards:
+            _print_table(leaderboard_table(board))
+    elif form == "csv":
+        sys.stdout.buffer.write(formats.leaderboards_as_csv(boards))
     else:
-        write = tables.as_markdown if form == "markdown" else tables.as_latex
-        sys.stdout.buffer.write("\n".join(write(tables.table(b)) for b in boards).encode())
+        as_markup = _MARKUP_WRITERS[form]
+        tables = [as_markup(leaderboard_table(board)) for board in boards]
+        sys.stdout.buffer.write("\n".join(tables).encode())
+
+
+def _print_table(table: Table) -> None:
+    terminal.say(table.title)
+    terminal.table(table.header, table.rows, droppable=("wins–losses", "pairs"))
+    for remark in table.remarks:
+        terminal.say(remark)
+    terminal.say()

@@ -1,4 +1,4 @@
-"""What a command says at its end: results, where things are, and what went wrong."""
+"""What a command says at its end: its results, where things are, and what went wrong."""
 
 import os
 import shlex
@@ -8,66 +8,70 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-
-from pipeline.analysis.chance import duplicates, gaps_within_chance, no_better_than_commonest
-from pipeline.analysis.published import Published, against_published
 from pipeline.commands import terminal
+from pipeline.commands.results_table import print_published, print_results
 from pipeline.commands.terminal import counted, say
 from pipeline.config.job import Job
-from pipeline.errors import PocketlineError, brief
-from pipeline.results.names import shared_params
-from pipeline.results.run_result import RECENT, RunResult
+from pipeline.errors import PocketlineError
+from pipeline.results.names import Params, shared_params
 from pipeline.stages.context import Context
 from pipeline.stages.execute import Outcome, State
 from pipeline.stages.planning.planned_run import PlannedRun
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking.client import Client
 
-MOST_ROWS = 20
-MOST_LISTED = 500
-_SWING = f"E_out, last {RECENT}"
+MAX_DRY_RUN_ROWS = 500
+_KEYS_IN_OTHER_COLUMNS = ("pair", "model", "iterations", "epochs", "seed")
 
 
-def conclude(sweep: Outcome, jobs: list[Job], context: Context) -> None:
-    workspace, results = context.workspace, sweep.results
-    if sweep.ready:
-        return say(f"{context.until}: ready in {', '.join(map(workspace.show, sweep.ready))}")
-    if sweep.states:
-        return _list_work(sweep.states)
+def conclude(outcome: Outcome, jobs: list[Job], context: Context) -> None:
+    """Print what came of a command. Raise an error if any run failed, or could not be logged."""
+    workspace = context.workspace
+    if outcome.ready:
+        places = ", ".join(workspace.show(folder) for folder in outcome.ready)
+        say(f"{context.until}: ready in {places}")
+        return
+    if outcome.states:
+        _print_dry_run(outcome.states)
+        return
+
     # Under DVC the track stage follows, and has the last word.
-    if sweep.summary and (sweep.client or not workspace.under_dvc):
-        _results(results)
-        _published(results, jobs[0].config.published)
-        say(f"Comparison and table: {workspace.show(sweep.summary)}")
-        where = results[0].folder if len(results) == 1 else results[0].folder.parent
-        say(f"Each run's plots:     {workspace.show(where)}")
-    problems = []
-    for reason, count in Counter(sweep.failures.values()).items():
-        name = next(run.name for run, why in sweep.failures.items() if why == reason)
-        problems.append(f"{name}{f' and {count - 1} more' if count > 1 else ''} failed. {reason}")
-    if sweep.client:
-        problems += say_logged(sweep.client, workspace)
-        if len(results) > 2 and not problems:
-            say(f"Their filter:         tags.sweeps LIKE '%{sweep.entries[0].sweep}%'")
+    is_last_stage = outcome.client is not None or not workspace.under_dvc
+    if outcome.summary and is_last_stage:
+        results = outcome.results
+        print_results(results)
+        print_published(results, jobs[0].config.published)
+        plots = results[0].folder if len(results) == 1 else results[0].folder.parent
+        say(f"Comparison and table: {workspace.show(outcome.summary)}")
+        say(f"Each run's plots:     {workspace.show(plots)}")
+
+    problems = _failure_messages(outcome.failures)
+    if outcome.client:
+        problems += say_logged(outcome.client, workspace)
+        if len(outcome.results) > 2 and not problems:
+            say(f"Their filter:         tags.sweeps LIKE '%{outcome.entries[0].sweep}%'")
     else:
-        ready = counted(sweep.run_count - len(sweep.failures))
+        ready = counted(outcome.run_count - len(outcome.failures))
         say(f"{context.until}: {ready} ready, not yet logged.")
     if problems:
         raise PocketlineError("\n".join(problems))
 
 
-def conclude_job(sweep: Outcome, jobs: list[Job], context: Context, searching: bool) -> None:
-    """While a sweeper searches, its trials are shown by the error that it goes by, and no other."""
+def conclude_job(outcome: Outcome, jobs: list[Job], context: Context, searching: bool) -> None:
+    """Print what came of one job of a multirun.
+
+    While a sweeper is `searching`, a trial shows only the held-out error that the sweeper goes by.
+    """
     if searching:
-        for result in sweep.results:
-            key = result.held_out_metric or ""
-            say(f"{result.label}: {key} {result.metrics[key]:.6g}")
-    conclude(replace(sweep, summary=None) if searching else sweep, jobs, context)
+        for result in outcome.results:
+            metric = str(result.held_out_metric)
+            say(f"{result.label}: {metric} {result.metrics[metric]:.6g}")
+        outcome = replace(outcome, summary=None)
+    conclude(outcome, jobs, context)
 
 
 def say_logged(client: Client, workspace: Workspace) -> list[str]:
-    """Waits for the store, and returns what went wrong."""
+    """Wait for the store, print what it has taken, and return a message for what it has not."""
     with terminal.showing_progress():
         logged = client.wait(terminal.Notes())
     if logged.failures:
@@ -77,150 +81,74 @@ def say_logged(client: Client, workspace: Workspace) -> list[str]:
             "The same command logs them once the store works."
         ]
     if logged.new or logged.old:
-        old = f"; {logged.old} already finished and not repeated (--force repeats them)"
-        say(f"Logged {counted(logged.new)}{old if logged.old else ''}.")
+        sentence = f"Logged {counted(logged.new)}"
+        if logged.old:
+            sentence += f"; {logged.old} already finished and not repeated (--force repeats them)"
+        say(f"{sentence}.")
         for link in logged.links:
             say(f"See them in MLflow:   {link}")
         if not client.address.is_server:
-            say(f"See them in MLflow:   {_command()} ui")
+            say(f"See them in MLflow:   {_pocketline_command()} ui")
     return []
 
 
-def _command() -> str:
-    """As it must be typed. `make run` has .venv on its own path, but not on the user's."""
+def _failure_messages(failures: dict[PlannedRun, str]) -> list[str]:
+    """Return one message for each reason why runs failed."""
+    runs_by_reason: dict[str, list[PlannedRun]] = {}
+    for run, reason in failures.items():
+        runs_by_reason.setdefault(reason, []).append(run)
+    messages = []
+    for reason, runs in runs_by_reason.items():
+        others = f" and {len(runs) - 1} more" if len(runs) > 1 else ""
+        messages.append(f"{runs[0].name}{others} failed. {reason}")
+    return messages
+
+
+def _pocketline_command() -> str:
+    """Return the command as the user must type it.
+
+    `make run` has .venv on its own path, but the user's shell may not.
+    """
     on_path = shutil.which("pocketline", path=os.environ.get("POCKETLINE_USER_PATH"))
     installed = shutil.which("pocketline", path=sysconfig.get_path("scripts"))
     if on_path or not installed:
         return "pocketline"
     # Windows' shells quote in different ways, and no relative path leads to another drive.
-    return installed if os.name == "nt" else shlex.quote(os.path.relpath(installed))
+    if os.name == "nt":
+        return installed
+    return shlex.quote(os.path.relpath(installed))
 
 
-def _list_work(states: dict[PlannedRun, State]) -> None:
-    setups = {run: run.params for run in islice(states, MOST_LISTED)}
-    alike = shared_params(list(setups.values()))
-    shown = {"pair", "model", "iterations", "epochs", "seed", *alike}
-    rows = []
-    for run, setup in setups.items():
-        budget = f"{setup['epochs']} epochs" if "epochs" in setup else setup["iterations"]
-        telling = [
-            f"{k}={v}"
-            for k, v in setup.items()
-            if k not in shown or (v[:1] == "[" and run.select and k in alike)
-        ]
-        rows.append([run.name, budget, setup["seed"], " ".join(telling), states[run]])
-    header = ["run", "budget", "seed", "settings", "state"]
-    kept = [k for k in range(len(header)) if any(row[k] for row in rows)]
-    terminal.table([header[k] for k in kept], [[row[k] for k in kept] for row in rows])
-    if len(states) > MOST_LISTED:
-        say(f"… and {len(states) - MOST_LISTED:,} more.")
-    counts = Counter(states.values())
-    say(f"Dry run: {', '.join(f'{n} {state}' for state, n in sorted(counts.items()))}.")
-
-
-def _results(results: list[RunResult]) -> None:
-    shown = results[:MOST_ROWS]
-    rows = [_cells(result) for result in shown]
-    titles = dict.fromkeys(title for row in rows for title in row)
-    first = ("run", "E_cv", "E_val", "E_in", "E_out")
-    header = [t for start in first for t in titles if t.startswith(start)]
-    header += [title for title in titles if title not in header]
-    spare = ("VC bound", "95% interval", "iterations")
-    terminal.table(header, [[row.get(title, "") for title in header] for row in rows], spare)
-    if hidden := len(results) - len(shown):
-        say(f"… and {hidden} more: see results.csv, or `pocketline compare --last`.")
-    for remark in [*no_better_than_commonest(results), *gaps_within_chance(results)]:
-        say(remark)
-    if any("E_out_mean" in result.metrics for result in results):
-        say("Figures are medians over the seeds; seeds.csv has each seed's.")
-    for result in shown:
-        _remarks(result, few=len(results) <= 4)
-    _choices([result for result in results if "selected" in result.tags])
-    # A walk that converged gives the same at every larger budget, and the table shows that.
-    same = [
-        runs
-        for runs in duplicates(results)
-        if len({run.params["seed"] for run in runs}) > 1 or not runs[0].metrics["iterations_done"]
+def _print_dry_run(states: dict[PlannedRun, State]) -> None:
+    """Print a table of the runs that a command would make, and what is left to do for each."""
+    params_by_run = {run: run.params for run in islice(states, MAX_DRY_RUN_ROWS)}
+    shared = shared_params(list(params_by_run.values()))
+    rows = [
+        {
+            "run": run.name,
+            "budget": f"{params['epochs']} epochs" if "epochs" in params else params["iterations"],
+            "seed": params["seed"],
+            "settings": _settings_cell(run, params, shared),
+            "state": states[run],
+        }
+        for run, params in params_by_run.items()
     ]
-    if same:
-        names = " and ".join(result.label for result in same[0][:3])
-        more = f", as did {len(same) - 1} more sets of runs" if len(same) > 1 else ""
-        say(f"{names} gave the very same result{more}. Count them as one.")
+    header = [column for column in rows[0] if any(row[column] for row in rows)]
+    terminal.table(header, [[row[column] for column in header] for row in rows])
+    if len(states) > MAX_DRY_RUN_ROWS:
+        say(f"… and {len(states) - MAX_DRY_RUN_ROWS:,} more.")
+    counts = sorted(Counter(states.values()).items())
+    say(f"Dry run: {', '.join(f'{count} {state}' for state, count in counts)}.")
 
 
-def _choices(results: list[RunResult]) -> None:
-    """A line for each choice, with the runs that made it."""
-    labels: dict[str, list[str]] = {}
-    for r in results:
-        labels.setdefault(f"{r.held_out_metric} chose {r.tags['selected']}", []).append(r.label)
-    for choice, some in labels.items():
-        say(f"{brief(some, 3)}: {choice}")
-
-
-def _remarks(result: RunResult, few: bool) -> None:
-    m, tags = result.metrics, result.tags
-    if "E_out_mean" in m:
-        means = [f"{key} {m[f'{key}_mean']:.4g}" for key in _MEANS if m.get(f"{key}_mean")]
-        say(f"{result.label}, means: {', '.join(means)}")
-    if "repeats" in tags:
-        say(f"{result.label}: {tags['repeats']}.")
-    if "most_confused" in tags:
-        whose = " (first seed)" if "E_out_mean" in m else ""
-        say(f"{result.label} confuses most{whose}: {tags['most_confused']}")
-    if few and result.weights:
-        say(_weights(result))
-
-
-def _weights(result: RunResult) -> str:
-    """Return the line of weights. Large inputs cancel against the bias, so it has six digits."""
-    title = "mean weights" if "E_out_mean" in result.metrics else "weights"
-    if result.weights_are_standardized:
-        title += " for standardised inputs (standardize=false gives them in the data's units)"
-    weights = ", ".join(f"{name} {value:.6g}" for name, value in result.weights.items())
-    return f"{result.label}, {title}: {weights}"
-
-
-_MEANS = ("E_in", "E_out", "cross_entropy_out", "updates", "iterations")
-
-
-def _cells(result: RunResult) -> dict[str, str]:
-    m, cells = result.metrics, {"run": result.label}
-    for suffix in [suffix for suffix in ("cv", "val", "in", "out") if f"E_{suffix}" in m]:
-        error, count = m[f"E_{suffix}"], m.get(f"errors_{suffix}")
-        if result.tags["error_measure"] == "squared":
-            cells[f"E_{suffix} (squared)"] = f"{error:.6g}"
+def _settings_cell(run: PlannedRun, params: Params, shared: Params) -> str:
+    """Return the params in which a dry run's rows differ, and the lists that `select` tries."""
+    words = []
+    for key, value in params.items():
+        if key in shared:
+            is_shown = bool(run.select) and value.startswith("[")
         else:
-            of = "" if count is None else f" ({count:.0f}/{m[f'rows_{suffix}']:.0f})"
-            cells[f"E_{suffix}"] = f"{error:.2%}{of}"
-    if (low := m.get("E_out_recent_low")) is not None and not m["converged"]:
-        high = m["E_out_recent_high"]
-        cells[_SWING] = f"{100 * low:.1f}–{high:.1%}" if low < high else "steady"
-    if "E_out_low" in m:
-        cells["95% interval"] = f"{100 * m['E_out_low']:.1f}–{m['E_out_high']:.1%}"
-    for name in (
-        key.removeprefix("metrics.") for key in result.params if key.startswith("metrics.")
-    ):
-        cells[f"{name}_out"] = f"{m[f'{name}_out']:.4g}"
-    if "vc_bound" in m:
-        cells["VC bound"] = f"{m['vc_bound']:.0%}" if m["vc_bound"] <= 1 else "> 1: empty"
-    if "above_optimum" in m:
-        cells["over optimum"] = f"{100 * m['above_optimum']:+.2f}"
-    if "support_vectors" in m:
-        cells["support vectors"] = f"{m['support_vectors']:,.0f}"
-    if "separable" in m:
-        share = m["separable"]
-        cells["separable"] = {0.0: "no: PLA never stops", 1.0: "yes"}.get(share, f"{share:.0%}")
-    if done := m["iterations_done"]:
-        cells["iterations"] = f"{done:,.0f}" + (", converged" if m["converged"] > 0.5 else "")
-    return cells
-
-
-def _published(results: list[RunResult], published: Published) -> None:
-    rows = []
-    for name, (errors, figure) in against_published(results, published).items():
-        low, middle, high = np.quantile(errors, [0.025, 0.5, 0.975])
-        inside = round(low, 4) <= figure <= round(high, 4)
-        ours = [f"{middle:.2%}", f"{100 * low:.2f}–{high:.2%}", "yes" if inside else "no"]
-        rows.append([name, f"{figure:.2%}", *ours])
-    if rows:
-        terminal.table(["figure", "published", "our median", "our middle 95%", "inside"], rows)
+            is_shown = key not in _KEYS_IN_OTHER_COLUMNS
+        if is_shown:
+            words.append(f"{key}={value}")
+    return " ".join(words)

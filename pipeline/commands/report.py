@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from pipeline.analysis.leaderboard import leaderboards
-from pipeline.analysis.setups import groups_of
 from pipeline.commands.terminal import counted, say
 from pipeline.report.page import render
 from pipeline.results.run_result import RunResult
@@ -16,33 +15,36 @@ from pipeline.tracking.reading import reading
 def main(
     experiment: str | None, condition: str, last: bool, baseline: str | None, output: Path | None
 ) -> None:
+    """Write the report on the runs that match. `output` is a folder, or the page's own path."""
     workspace = Workspace.here()
+    if output is None:
+        output = workspace.outputs / "report"
+    output = output.absolute()
+    is_folder = output.suffix.lower() not in (".html", ".htm")
+    page_path = output / "report.html" if is_folder else output
+    csv_path = output / "runs.csv" if is_folder else output.with_suffix(".csv")
+
     with reading(workspace) as reader:
         runs = reader.current(experiment, condition, last)
-        page = render(leaderboards(groups_of(runs), baseline), _scope(runs, condition, last))
-    output = (output or workspace.outputs / "report").absolute()
-    is_file = output.suffix.lower() in (".html", ".htm")
-    paths = (
-        (output, output.with_suffix(".csv"))
-        if is_file
-        else (output / "report.html", output / "runs.csv")
-    )
-    page = (
-        page.replace("<code>runs.csv</code>", "The CSV file beside this page") if is_file else page
-    )
-    for path, content in zip(
-        paths, (page.encode(), records_as_csv([r.row for r in runs])), strict=True
-    ):
-        with folders.replacing(path) as file:
-            file.write(content)
-    where = " and ".join(map(workspace.show, paths))
-    say(f"{counted(len(runs))} {'are' if runs[1:] else 'is'} in {where}.")
+        boards = leaderboards(runs, baseline)
+        page = render(boards, scope=_scope(runs, condition, last), has_runs_csv=is_folder)
+    with folders.replacing(page_path) as file:
+        file.write(page.encode())
+    with folders.replacing(csv_path) as file:
+        file.write(records_as_csv([run.row for run in runs]))
+
+    where = f"{workspace.show(page_path)} and {workspace.show(csv_path)}"
+    verb = "are" if len(runs) > 1 else "is"
+    say(f"{counted(len(runs))} {verb} in {where}.")
 
 
 def _scope(runs: list[RunResult], condition: str, last: bool) -> str:
+    """Return the sentence that says which runs the page covers."""
     names = sorted({run.experiment for run in runs})
-    where = f"experiment{'s' * (len(names) > 1)} {', '.join(names)}"
+    noun = "experiments" if len(names) > 1 else "experiment"
+    sentence = f"This covers {counted(len(runs))} of the {noun} {', '.join(names)}"
     if last:
-        where += ", from the last command"
-    matching = f", where {condition}" if condition else ""
-    return f"This covers {counted(len(runs))} of the {where}{matching}."
+        sentence += ", from the last command"
+    if condition:
+        sentence += f", where {condition}"
+    return f"{sentence}."

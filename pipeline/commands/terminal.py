@@ -1,7 +1,8 @@
 """Printing. Everything is plain text: a label such as `[red]` is never taken for markup."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from rich import box
 from rich.cells import cell_len
@@ -10,41 +11,54 @@ from rich.table import Table
 
 from pipeline.system.bars import Advance, bar_maker
 
-_out = Console(markup=False, highlight=False, emoji=False)
-_err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+_COLUMN_SPACING = 2
+_WIDER_THAN_ANY_TABLE = 10_000
+
+_plain_console = partial(Console, markup=False, highlight=False, emoji=False)
+_stdout = _plain_console()
+_stderr = _plain_console(stderr=True)
 
 
 def say(text: str = "") -> None:
-    _out.print(text, soft_wrap=True)
+    """Print a line."""
+    _stdout.print(text, soft_wrap=True)
 
 
 def aside(text: str) -> None:
-    """A remark that must stay out of piped output."""
-    _err.print(text, soft_wrap=True)
+    """Print a remark to stderr, so that it stays out of piped output."""
+    _stderr.print(text, soft_wrap=True)
 
 
 def complain(text: str) -> None:
-    _err.print(text, style="red", soft_wrap=True)
+    """Print an error to stderr, in red."""
+    _stderr.print(text, style="red", soft_wrap=True)
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], spare: Sequence[str] = ()) -> None:
-    """No cell is ever wrapped. A narrow terminal loses the `spare` columns, in that order."""
-    columns = {title: [row[k] for row in rows] for k, title in enumerate(header)}
-    for title in spare if _out.is_terminal else ():
-        if sum(2 + max(map(cell_len, [t, *cells])) for t, cells in columns.items()) > _out.width:
-            columns.pop(title, None)
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], droppable: Sequence[str] = ()
+) -> None:
+    """Print a table, and never wrap a cell.
+
+    While it is too wide for the terminal, it loses the `droppable` columns, in that order.
+    """
+    columns = {title: [row[index] for row in rows] for index, title in enumerate(header)}
+    if _stdout.is_terminal:
+        for title in droppable:
+            if _width(columns) > _stdout.width:
+                columns.pop(title, None)
     grid = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for row in zip(*columns.values(), strict=True):
         grid.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False, width=10_000).print(grid)
+    _plain_console(width=_WIDER_THAN_ANY_TABLE).print(grid)
 
 
 def counted(runs: int) -> str:
-    return f"{runs:,} run{'s' * (runs != 1)}"
+    """Return a number of runs in words, such as `1 run` or `1,200 runs`."""
+    return "1 run" if runs == 1 else f"{runs:,} runs"
 
 
 class Notes:
-    """Says each note once."""
+    """A function that prints each note the first time that it is given."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()
@@ -57,13 +71,13 @@ class Notes:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Bars, when there is a terminal to show them in."""
-    if not _err.is_terminal:
+    """Show the progress bars that are opened within it, if stderr is a terminal."""
+    if not _stderr.is_terminal:
         yield
         return
     from rich.progress import Progress
 
-    display = Progress(console=_err, transient=True, refresh_per_second=4)
+    display = Progress(console=_stderr, transient=True, refresh_per_second=4)
 
     @contextmanager
     def bar(title: str, total: int | None) -> Iterator[Advance]:
@@ -81,3 +95,10 @@ def showing_progress() -> Iterator[None]:
         yield
     finally:
         bar_maker.reset(token)
+
+
+def _width(columns: Mapping[str, list[str]]) -> int:
+    width = 0
+    for title, cells in columns.items():
+        width += max(cell_len(text) for text in [title, *cells]) + _COLUMN_SPACING
+    return width

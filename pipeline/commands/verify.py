@@ -1,10 +1,8 @@
 """`pocketline verify`: compute runs again from nothing, and say whether they are the same."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
-from pipeline.commands.recompute import Verdict, verify
+from pipeline.commands.recompute import Recomputation, recompute
 from pipeline.commands.terminal import counted, say
 from pipeline.errors import PocketlineError
 from pipeline.results.run_result import RECORD, RunResult, read_results
@@ -12,35 +10,59 @@ from pipeline.storage.workspace import Workspace
 
 
 def main(runs: list[str]) -> None:
-    workspace, differing, untried = Workspace.here(), 0, 0
-    with ExitStack() as stack:
-        records = list(_records(runs, workspace, stack))
-        for verdict in verify(records, workspace):
-            say(_sentence(verdict))
-            differing += verdict.computed and bool(verdict.numbers)
-            untried += not verdict.computed
-    failures = {"did not give the same numbers": differing, "could not be computed": untried}
-    if said := [f"{n} of {counted(len(records))} {how}." for how, n in failures.items() if n]:
-        raise PocketlineError(" ".join(said))
-    say(f"{counted(len(records))} gave the same numbers.")
+    """Verify the runs with these folders, names or ids; or all current runs, if none is given."""
+    workspace = Workspace.here()
+    run_folders = [run for run in runs if Path(run, RECORD).is_file()]
+    names = [run for run in runs if run not in run_folders]
+    results = read_results(Path(folder) for folder in run_folders)
+    if run_folders and not names:
+        _verify(results, workspace)
+        return
+
+    from pipeline.tracking.reading import reading  # MLflow is slow to import
+
+    with reading(workspace) as reader:
+        if names:
+            results += [reader.named(name)[0] for name in names]
+        else:
+            results = reader.current(None, "")
+        _verify(results, workspace)
 
 
-def _sentence(verdict: Verdict) -> str:
-    record, causes = verdict.record, "; ".join(verdict.causes)
-    name = f"{record.name} ({record.run_id[:8] if record.experiment else record.run_id})"
-    if not verdict.computed:
-        return f"{name}: cannot be computed now. {verdict.numbers}"
-    if not verdict.numbers:
-        return f"{name}: the same" + (f", although this has changed: {causes}" if causes else "")
-    why = f"What has changed: {causes}" if causes else "Look for randomness that ignores the seed"
-    return f"{name}: DIFFERENT: {verdict.numbers}. {why}."
+def _verify(results: list[RunResult], workspace: Workspace) -> None:
+    """Print a line for each run as it is recomputed, and fail unless all of them are the same."""
+    different = 0
+    failed = 0
+    for recomputation in recompute(results, workspace):
+        say(_sentence(recomputation))
+        if recomputation.failure is not None:
+            failed += 1
+        elif recomputation.difference:
+            different += 1
+
+    total = counted(len(results))
+    problems = []
+    if different:
+        problems.append(f"{different} of {total} did not give the same numbers.")
+    if failed:
+        problems.append(f"{failed} of {total} could not be computed.")
+    if problems:
+        raise PocketlineError(" ".join(problems))
+    say(f"{total} gave the same numbers.")
 
 
-def _records(runs: list[str], workspace: Workspace, stack: ExitStack) -> Iterator[RunResult]:
-    named = [run for run in runs if not Path(run, RECORD).is_file()]
-    yield from read_results([Path(run) for run in runs if run not in named])
-    if named or not runs:
-        from pipeline.tracking.reading import reading
-
-        reader = stack.enter_context(reading(workspace))
-        yield from (reader.named(run)[0] for run in named) if runs else reader.current(None, "")
+def _sentence(recomputation: Recomputation) -> str:
+    run = recomputation.original
+    id_or_folder = run.run_id[:8] if run.experiment else run.run_id
+    name = f"{run.name} ({id_or_folder})"
+    changes = "; ".join(recomputation.changes)
+    if recomputation.failure is not None:
+        return f"{name}: cannot be computed now. {recomputation.failure}"
+    if recomputation.difference:
+        cause = "Look for randomness that ignores the seed"
+        if changes:
+            cause = f"What has changed: {changes}"
+        return f"{name}: DIFFERENT: {recomputation.difference}. {cause}."
+    if changes:
+        return f"{name}: the same, although this has changed: {changes}"
+    return f"{name}: the same"

@@ -1,1 +1,1 @@
-"""Tables and pictures in, a page out."""
+"""Showing leaderboards: as tables in several formats, and as an HTML page with pictures."""

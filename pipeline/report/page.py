@@ -1,224 +1,162 @@
 """The HTML page. Its pictures are inside it, so it needs no network and no other file."""
 
-import base64
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import mean
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from PIL import Image
 
-from pipeline.analysis import sweeps
-from pipeline.analysis.leaderboard import Leaderboard, Standing, by_pair
-from pipeline.analysis.setups import Setup, spelled
-from pipeline.errors import brief
-from pipeline.plots import studies
-from pipeline.plots.sheet import Picture, as_png
-from pipeline.report import tables
-from pipeline.report.tables import Table
+from pipeline.analysis.leaderboard import Leaderboard
+from pipeline.analysis.setups import Group, Setup, settings_text
+from pipeline.analysis.sweeps import swept_settings
+from pipeline.report import figures, pair_tables
+from pipeline.report.figures import Figure
+from pipeline.report.pair_tables import HeatMap
+from pipeline.report.tables import Table, leaderboard_table
 
-MOST_PICTURES = 240
-BYTES_A_PICTURE = 35_000
-"""Larger pictures make fewer, so that a page stays under 10 MB."""
-HARDEST = 10
-SIDE_BY_SIDE = 6
-"""Setups in a table of pairs, or in one pair's pictures; and lines in one chart."""
-
-
-@dataclass(frozen=True)
-class Figure:
-    source: str
-    caption: str
-    pdf: str = ""
+MAX_PICTURES = 240
+"""The runs' own pictures on a page. Its sections share them in proportion to their pairs."""
+MIN_PICTURES_IN_SECTION = 8
+BYTES_PER_PICTURE = 35_000
+"""If pictures are larger, fewer are shown, so that a page stays under 10 MB."""
+HARDEST_PAIRS = 10
+MAX_FEATURED_SETUPS = 6
 
 
-@dataclass(frozen=True)
-class HeatMap:
-    caption: str
-    rows: list[str]
-    columns: list[str]
-    cells: dict[tuple[str, str], float]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Section:
+    """All that `report.html` shows of one leaderboard."""
+
     title: str
-    settings: str
     leaderboard: Table
-    hardest: Table | None
-    charts: list[Figure]
-    heat_maps: list[HeatMap]
+    shared_settings: str
+    hardest_pairs: Table | None
+    sweep_charts: list[Figure]
     choices: Table | None
-    against_baseline: list[Figure]
-    pair_by_pair: list[Table]
+    baseline_charts: list[Figure]
+    baseline_tables: list[Table]
+    heat_maps: list[HeatMap]
     pictures: dict[str, list[Figure]]
-    unpictured: int
+    """The runs' own pictures, by pair."""
+    pairs_without_pictures: int
+
+    @property
+    def darkest_error(self) -> float:
+        """The error that has the darkest colour in the heat maps. It is never zero."""
+        return max(1e-9, *(max(heat_map.cells.values()) for heat_map in self.heat_maps))
 
 
-def render(boards: list[Leaderboard], scope: str) -> str:
-    """`scope` says which runs these are."""
+def render(boards: list[Leaderboard], *, scope: str, has_runs_csv: bool) -> str:
+    """Return the page. `scope` is a sentence that says which runs it covers.
+
+    `has_runs_csv` says whether the table of runs beside it has its usual name, `runs.csv`.
+    """
+    total_pairs = sum(len(board.group.pairs) for board in boards)
+    sections = []
+    for board in boards:
+        max_pictures = MAX_PICTURES * len(board.group.pairs) // total_pairs
+        sections.append(_section(board, max(max_pictures, MIN_PICTURES_IN_SECTION)))
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    sizes = [
-        len({pair for setup in board.group.setups for pair in setup.by_pair}) for board in boards
-    ]
-    shares = (max(8, MOST_PICTURES * size // sum(sizes)) for size in sizes)
-    sections = [*map(_section, boards, shares)]
-    return environment.get_template("report.html").render(scope=scope, sections=sections)
+    template = environment.get_template("report.html")
+    return template.render(scope=scope, has_runs_csv=has_runs_csv, sections=sections)
 
 
-def _section(board: Leaderboard, allowance: int) -> Section:
-    group, leading = board.group, _leading(board)
-    most = max(len(setup.by_pair) for setup in group.setups)
-    errors = [setup.values() for setup in group.setups if len(setup.by_pair) == most]
-    pairs = sorted(
-        {pair for setup in group.setups for pair in setup.by_pair},
-        key=lambda pair: (-mean([e[pair] for e in errors if pair in e] or [0]), pair),
-    )
-    pictures: dict[str, list[Figure]] = {}
-    each = min(SIDE_BY_SIDE, max(2, allowance // (2 * len(pairs))))
-    for pair in pairs:
-        size = sum(len(figure.source) for some in pictures.values() for figure in some)
-        if size < allowance * BYTES_A_PICTURE:
-            having = [s for s in leading if pair in s.by_pair] or [
-                s for s in group.setups if pair in s.by_pair
-            ]
-            pictures[pair] = [f for setup in having[:each] for f in _pictures(setup, pair)]
-    rivals = [standing for standing in board.standings if standing.counted == "pairs"]
+def _section(board: Leaderboard, max_pictures: int) -> Section:
+    group = board.group
+    is_rate = group.is_classification
+    setups = [standing.setup for standing in board.standings]
+    featured = _featured_setups(setups, board.baseline)
+    pairs = _pairs_hardest_first(group)
+
+    hardest_pairs = None
+    if len(pairs) > 1:
+        hardest_pairs = pair_tables.errors_table(pairs[:HARDEST_PAIRS], featured, is_rate=is_rate)
+
+    sweep_charts = []
+    for sweep in swept_settings(group):
+        sweep_charts += figures.sweep_charts(sweep, is_rate=is_rate)
+
+    baseline_charts = []
+    baseline_tables = []
+    for row in board.standings:
+        score = row.comparison.score
+        if score and score.counted == "pairs":
+            baseline_tables.append(pair_tables.against_baseline_table(row, board.baseline, score))
+            if row.setup in featured:
+                baseline_charts.append(figures.against_baseline_chart(row, board.baseline, score))
+
+    heat_maps = [pair_tables.heat_map(setup) for setup in setups]
+    pictures = _pictures_by_pair(pairs, featured, group, max_pictures)
     return Section(
         title=group.title,
-        settings=spelled(
-            {k: v for k, v in group.shared.items() if v != "none" and k != "data_digest"}
-        ),
-        leaderboard=tables.table(board),
-        hardest=_hardest(pairs, leading, group.rates) if len(pairs) > 1 else None,
-        charts=[chart for each in sweeps.swept(group) for chart in _charts(each, group.rates)],
-        heat_maps=[m for s in board.standings if (m := _heat_map(s.setup))],
-        choices=_choices([standing.setup for standing in board.standings]),
-        against_baseline=[_against_baseline(s, board) for s in rivals if s.setup in leading],
-        pair_by_pair=[_pair_by_pair(standing, board) for standing in rivals],
+        leaderboard=leaderboard_table(board),
+        shared_settings=_shared_settings(group),
+        hardest_pairs=hardest_pairs,
+        sweep_charts=sweep_charts,
+        choices=pair_tables.choices_table(setups),
+        baseline_charts=baseline_charts,
+        baseline_tables=baseline_tables,
+        heat_maps=[heat_map for heat_map in heat_maps if heat_map],
         pictures=pictures,
-        unpictured=len(pairs) - len(pictures),
+        pairs_without_pictures=len(pairs) - len(pictures),
     )
 
 
-def _leading(board: Leaderboard) -> list[Setup]:
-    """The baseline, one setup of each other model, and then the rest, as far as there is room."""
-    setups = [standing.setup for standing in board.standings]
-    like = {s.model: s for s in reversed(setups) if s.telling == board.baseline.telling}
-    firsts = {s.model: like.get(s.model, s) for s in reversed(setups)}
-    return list(dict.fromkeys([board.baseline, *reversed(firsts.values()), *setups]))[:SIDE_BY_SIDE]
+def _featured_setups(ranked: list[Setup], baseline: Setup) -> list[Setup]:
+    """Return the few setups that are shown side by side.
+
+    They are the baseline, one setup of each other model, and then the rest, while there is room.
+    The models come in the order of their last rows. Each is represented by its setup with the
+    baseline's settings, or else by its first.
+    """
+    setups_by_model: dict[str, list[Setup]] = {}
+    for setup in ranked:
+        setups_by_model.setdefault(setup.model, []).append(setup)
+
+    representatives = []
+    for setups in sorted(setups_by_model.values(), key=lambda setups: ranked.index(setups[-1])):
+        wanted = baseline.distinguishing_settings
+        alike = [setup for setup in setups if setup.distinguishing_settings == wanted]
+        representatives.append(alike[0] if alike else setups[0])
+    return list(dict.fromkeys([baseline, *representatives, *ranked]))[:MAX_FEATURED_SETUPS]
 
 
-def _hardest(pairs: list[str], setups: list[Setup], rates: bool) -> Table:
-    columns = {setup.label: setup.values() for setup in setups}
-    if optimum := {p: e for setup in setups for p, e in setup.values("E_in_optimum").items()}:
-        columns["least possible E_in"] = optimum
-    rows = [
-        [pair, *(tables.error(e[pair], rates) if pair in e else "" for e in columns.values())]
-        for pair in pairs[:HARDEST]
-    ]
-    return Table("", ["pair", *columns], rows, [])
+def _pairs_hardest_first(group: Group) -> list[str]:
+    """Return a group's pairs by their mean E_out, over the setups that have the most pairs."""
+    most_pairs = max(len(setup.pairs) for setup in group.setups)
+    errors: dict[str, list[float]] = {}
+    for setup in group.setups:
+        if len(setup.pairs) == most_pairs:
+            for pair, error in setup.errors_by_pair().items():
+                errors.setdefault(pair, []).append(error)
+    return sorted(group.pairs, key=lambda pair: (-mean(errors.get(pair, [0])), pair))
 
 
-def _pair_by_pair(standing: Standing, board: Leaderboard) -> Table:
-    ours, theirs = standing.setup.values(), board.baseline.values()
-    ps = by_pair(standing.setup, board.baseline, standing.pairs)
-    rows = [
-        [
-            pair,
-            tables.error(ours[pair]),
-            tables.error(theirs[pair]),
-            tables.signed(ours[pair] - theirs[pair]),
-            tables.p_text(ps[pair]) if ps else "",
-        ]
-        for pair in sorted(standing.pairs, key=lambda pair: ours[pair] - theirs[pair])
-    ]
-    title = f"{standing.setup.label}: lower on {standing.wins} pairs, higher on {standing.losses}"
-    return Table(title, ["pair", "E_out", "the baseline's", "difference", "p"], rows, [])
+def _pictures_by_pair(
+    pairs: list[str], featured: list[Setup], group: Group, max_pictures: int
+) -> dict[str, list[Figure]]:
+    """Return the runs' own pictures for as many of the pairs as there is room for."""
+    setups_per_pair = max(2, max_pictures // (2 * len(pairs)))  # most runs show two pictures
+    setups_per_pair = min(setups_per_pair, MAX_FEATURED_SETUPS)
+    bytes_left = max_pictures * BYTES_PER_PICTURE
+
+    pictures: dict[str, list[Figure]] = {}
+    for pair in pairs:
+        if bytes_left <= 0:
+            break
+        setups = [setup for setup in featured if pair in setup.runs_by_pair]
+        if not setups:
+            setups = [setup for setup in group.setups if pair in setup.runs_by_pair]
+        pictures[pair] = []
+        for setup in setups[:setups_per_pair]:
+            pictures[pair] += figures.run_pictures(setup, pair)
+        bytes_left -= sum(len(figure.png) for figure in pictures[pair])
+    return pictures
 
 
-def _charts(swept: sweeps.Swept, rates: bool) -> Iterator[Figure]:
-    """The error that a setting may be chosen by comes first."""
-    over = (
-        f"Means over {len(swept.pairs)} pairs"
-        if len(swept.pairs) > 1
-        else swept.pairs[0].strip("–")
-    )
-    note = f"; {swept.left_out} with fewer pairs left out" if swept.left_out else ""
-    metrics = ["E_cv", "E_val", *(["E_in"] if swept.key == "train_size" else []), "E_out"]
-    for metric in metrics:
-        lines = list(swept.means(metric).items())
-        for first in range(0, len(lines), SIDE_BY_SIDE):
-            some, title = dict(lines[first : first + SIDE_BY_SIDE]), f"{metric} against {swept.key}"
-            picture = studies.swept(
-                some, swept.values, (swept.key, metric), title, over + note, rates
-            )
-            yield _chart(picture, f"{title}. {over}{note}")
-
-
-def _against_baseline(standing: Standing, board: Leaderboard) -> Figure:
-    ours, theirs = standing.setup.values(), board.baseline.values()
-    picture = studies.pair_by_pair(
-        {pair: (theirs[pair], ours[pair]) for pair in standing.pairs},
-        (board.baseline.label, standing.setup.label),
-        f"Below the diagonal on {standing.wins} pairs, and above it on {standing.losses}",
-    )
-    return _chart(picture, f"{standing.setup.label} against {board.baseline.label}")
-
-
-def _chart(picture: Picture, caption: str) -> Figure:
-    png, pdf = picture.files("chart", ["pdf"]).values()
-    return Figure(_inline(png), caption, _inline(pdf, "application/pdf"))
-
-
-def _choices(setups: list[Setup]) -> Table | None:
-    """What `select` chose, the commonest first."""
-    rows = []
-    for setup in setups:
-        chosen: dict[str, list[str]] = {}
-        for pair, runs in sorted(setup.by_pair.items()):
-            if choice := runs[0].tags.get("selected"):
-                chosen.setdefault(choice, []).append(pair)
-        for choice, pairs in sorted(chosen.items(), key=lambda item: -len(item[1])):
-            rows.append([setup.label, choice, str(len(pairs)), brief(pairs)])
-    return Table("", ["model", "chosen", "pairs", "which"], rows, []) if rows else None
-
-
-def _pictures(setup: Setup, pair: str) -> Iterator[Figure]:
-    run = min(setup.by_pair[pair], key=lambda run: run.seeds[0])
-    seeds = sum(len(run.seeds) for run in setup.by_pair[pair])
-    one = f", seed {run.seeds[0]} alone, of {seeds:,}" if seeds > 1 else ""
-    if run.tags.get("error_measure") == "squared":
-        names = {"fit": one}
-    else:
-        names = {"confusion": one, "misclassified": one} if pair == "all" else {}
-        names |= {"boundary": one, "errors": one * (len(setup.by_pair[pair]) > 1)}
-    for name, whose in (names | ({"selection": ""} if "selected" in run.tags else {})).items():
-        if file := run.file(f"{name}.png"):
-            confused = (
-                f". Most confused: {run.tags.get('most_confused')}" if name == "confusion" else ""
-            )
-            with Image.open(file) as picture:
-                png = file.read_bytes() if picture.mode == "P" else as_png(picture.convert("RGB"))
-            yield Figure(_inline(png), f"{setup.label}{whose}: {name}{confused}")
-
-
-def _heat_map(setup: Setup) -> HeatMap | None:
-    cells = {}
-    for pair, error in setup.values().items():
-        sides = pair.split(" v ", 1) if " v " in pair else pair.split("v", 1)
-        if len(sides) == 2:
-            cells[sides[0], sides[1]] = error
-    if not 1 < len(cells) <= 1000:
-        return None
-    in_order = partial(sorted, key=lambda name: (len(name), name))
-    rows, columns = (in_order({key[side] for key in cells}) for side in (0, 1))
-    return HeatMap(setup.label, rows, columns, cells)
-
-
-def _inline(content: bytes, kind: str = "image/png") -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+def _shared_settings(group: Group) -> str:
+    settings = {key: value for key, value in group.shared_settings.items() if value != "none"}
+    settings.pop("data_digest", None)
+    return settings_text(settings)
