@@ -161,7 +161,9 @@ def logistic(tmp_path_factory, empty_store):
         (result,) = run(*SMALL, "model=logistic", until="evaluate")
         test = fours_and_nines()
         file = result.folder / "model.npz"
-        signal = Model.load(file).response(test.X) @ np.load(file)["w"][0]
+        model = Model.load(file)
+        features = model.features.of(test.X, model.schema, model.deskew)
+        signal = model.preparation(features) @ np.load(file)["w"][0]
         return SimpleNamespace(metrics=result.metrics, is_four=test.y == 4, signal=signal)
 
 
