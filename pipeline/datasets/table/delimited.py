@@ -74,10 +74,10 @@ def _parse_with_arrow(text: str, layout: Layout, has_quotes: bool) -> pa.Table:
     def skip_if_empty(row: csv.InvalidRow) -> str:
         return "error" if row.text.strip(f'{layout.separator} \t"') else "skip"
 
-    body = text.split("\n", layout.first_line - 1)[-1]
+    body = text.split("\n", layout.first_line - 1)[-1].encode()
     keys = [str(position) for position in range(len(layout.names))]
     rows = csv.read_csv(
-        pa.py_buffer(body.encode()),
+        pa.py_buffer(body),
         csv.ReadOptions(column_names=keys, block_size=_BLOCK_SIZE),
         csv.ParseOptions(
             delimiter=layout.separator,
