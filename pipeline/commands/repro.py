@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from pipeline.commands.main import guarded
@@ -15,45 +16,53 @@ if TYPE_CHECKING:
     from pipeline.stages.context import Stage
 
 OVERRIDE = "POCKETLINE_DVC_OVERRIDE"
-"""How the quick start asks for data=digits without editing conf/."""
+"""The variable by which the quick start asks for data=digits without editing conf/."""
 
 
 def main(stage: str) -> None:
     """Do one stage of dvc.yaml."""
     if stage == "track":
         process.start()
-    from pipeline.code.codebase import open_codebase
-    from pipeline.commands import dvc_plan
-
     workspace = Workspace.here(under_dvc=True)
     overrides = os.environ.get(OVERRIDE, "").split()
     if stage == "params":
-        with open_codebase(workspace.root):
-            dvc_plan.write(workspace, overrides)
-        return
-    from pipeline.commands import terminal
+        _write_plan(workspace, overrides)
+    else:
+        _follow_plan(cast("Stage", stage), workspace, overrides)
+
+
+def _write_plan(workspace: Workspace, overrides: list[str]) -> None:
+    from pipeline.code.codebase import open_codebase
+    from pipeline.commands import dvc_plan
+
+    with open_codebase(workspace.root):
+        dvc_plan.write(workspace, overrides)
+
+
+def _follow_plan(stage: "Stage", workspace: Workspace, overrides: list[str]) -> None:
+    from pipeline.code.codebase import open_codebase
+    from pipeline.commands import dvc_plan, terminal
     from pipeline.commands.outcome import conclude
     from pipeline.stages.context import Context
     from pipeline.stages.execute import execute
     from pipeline.storage.claims import claiming
 
-    # The stages between would only repeat these notes.
-    note = terminal.Notes() if stage in ("download", "track") else lambda text: None
-    context = Context(workspace, cast("Stage", stage), note)
+    context = Context(workspace, stage)
+    if stage in ("download", "track"):  # the stages between would only repeat their notes
+        context = replace(context, note=terminal.Notes())
     with claiming(Workspace(workspace.home)) as claim:
         claim([])  # DVC's folders are never cleaned, but the database must not be locked under it
         with open_codebase(workspace.root), terminal.showing_progress():
-            jobs = dvc_plan.check_before(stage, context, overrides)
-            sweep = execute(jobs, context)
-        if stage in dvc_plan.PLANNED_STAGES and not sweep.failures:
-            with open_codebase(workspace.root):  # which reads the files again
-                dvc_plan.check_after(stage, workspace, overrides)
-            dvc_plan.leave_receipt(stage, workspace)
-        conclude(sweep, jobs, context)
+            plan = dvc_plan.check_before(context, overrides)
+            outcome = execute(plan.jobs, context, inputs=plan.inputs)
+            if stage in dvc_plan.PLANNED_STAGES and not outcome.failures:
+                dvc_plan.check_after(plan, context)
+                dvc_plan.leave_receipt(plan, context)
+        conclude(outcome, plan.jobs, context)
 
 
-def _prepare(stage: str) -> None:
-    """MLflow loads, and a new store is made, on another core while the first stages run."""
+def _prepare_tracking(stage: str) -> None:
+    """Have MLflow loaded, and a new store made, on another core while the first stages run."""
     process.start()
     if stage == "train":
         from pipeline.tracking.client import Client
@@ -63,4 +72,4 @@ def _prepare(stage: str) -> None:
 
 
 if __name__ == "__main__":
-    guarded(lambda: delegate(sys.argv[1], main, _prepare))
+    guarded(lambda: delegate(sys.argv[1], work=main, prepare=_prepare_tracking))

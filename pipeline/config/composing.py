@@ -1,38 +1,53 @@
-"""From command-line overrides to each job's settings, by way of Hydra."""
+"""From a command's overrides to the settings of each of its jobs, by way of Hydra.
 
-import math
-import re
-from collections.abc import Iterator, Sequence
+Most commands have one job. There are more for a sweep (sweeps.py), and for a list of data, features
+or transforms, as each choice brings files of its own. Any other list stays in its job, and
+`RunSpec.combinations` expands it.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain, compress, islice, permutations, product
 from pathlib import Path
+from typing import NamedTuple, cast
 
-from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.utils import JobRuntime
+from hydra.core.override_parser.types import Override
 from hydra.errors import ConfigCompositionException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from pipeline.code.options import Options
-from pipeline.components.targets import TARGET
+from pipeline.config import hydra_internals
+from pipeline.config.hydra_settings import HydraSettings
 from pipeline.config.messages import absent_key, reworded
 from pipeline.config.overlay import PRIMARY, lay_over
 from pipeline.config.quoting import quoted
+from pipeline.config.sweeps import Axis, SweptJob, refuse_sweep, swept_jobs
 from pipeline.errors import PocketlineError
 
-MAX_JOBS = 5_000
-_MERGED = ("data", "features", "transform")
-"""Given a list of these, Hydra would merge them into one."""
+_ONE_PER_JOB = ("data", "features", "transform")
+"""Given a list of choices for one of these groups, Hydra would merge them into one."""
+
+
+class ConfigLocation(NamedTuple):
+    """Where a command's settings are: the arguments of `composer`."""
+
+    folder: Path
+    """The project's conf/, or `--config-path`."""
+    name: str = "config"
+    """The primary file in it: `--config-name`."""
+    extra_folder: Path | None = None
+    """A further folder of choices: `--config-dir`."""
+
+    @property
+    def primary_file(self) -> Path:
+        return self.folder / f"{self.name.removesuffix('.yaml')}.yaml"
 
 
 @dataclass(frozen=True)
@@ -41,226 +56,215 @@ class Composed:
 
     raw: Options
     typed: list[str]
+    """The keys that the command line set."""
 
 
 @contextmanager
-def composer(conf: Path, name: str = "config", more: Path | None = None) -> Iterator["Composer"]:
-    """It leaves Hydra as it found it, so it also works inside a user's own `@hydra.main`."""
-    outer, job, base = HydraConfig.instance().cfg, JobRuntime().get("name"), version.getbase()
-    own: Path | None = conf / f"{name.removesuffix('.yaml')}.yaml"
-    if outer and Path(f"{outer.hydra.job.config_name}").stem == name:  # type: ignore[attr-defined]
-        sources = outer.hydra.runtime.config_sources  # type: ignore[attr-defined]
-        own = None if any(Path(source.path) == conf for source in sources) else own
-    try:
-        with reworded(conf):
-            version.setbase("1.3")
-            search = create_config_search_path(str(conf) if conf.is_dir() else None)
-            if more:
-                search.prepend("command-line", f"file://{more}", SearchPathQuery("schema"))
-            ConfigStore.instance().store(PRIMARY, lay_over(search, own))
-            yield Composer(Hydra("pocketline", ConfigLoaderImpl(search)))
-    finally:
-        HydraConfig.instance().cfg = outer
-        JobRuntime().set("name", job)
-        version.VersionBase.instance().version_base = base
+def composer(
+    folder: Path, name: str = "config", extra_folder: Path | None = None
+) -> Iterator["Composer"]:
+    """Give a `Composer` for a conf/ folder, and reword Hydra's errors within the block.
+
+    It leaves Hydra as it found it, so it also works inside a user's own `@hydra.main`.
+    """
+    location = ConfigLocation(folder, name, extra_folder)
+    users_file = None if _belongs_to_running_app(location) else location.primary_file
+    with hydra_internals.own_global_state(), reworded(folder):
+        search_path = hydra_internals.create_config_search_path(
+            str(folder) if folder.is_dir() else None
+        )
+        if extra_folder:
+            search_path.prepend("command-line", f"file://{extra_folder}", SearchPathQuery("schema"))
+        ConfigStore.instance().store(PRIMARY, lay_over(search_path, users_file))
+        hydra = hydra_internals.Hydra("pocketline", hydra_internals.ConfigLoader(search_path))
+        yield Composer(hydra, location)
 
 
 class Composer:
-    def __init__(self, hydra: Hydra) -> None:
-        self.hydra = hydra
-        self._parser = OverridesParser.create(config_loader=hydra.config_loader)
-        self._models_of = cache(self._read_models)
-        self._last: tuple[list[str], DictConfig] | None = None
+    """Composes the configs of one conf/ folder. Get one from `composer`."""
 
-    def understood(self, typed: list[str]) -> list[str]:
-        """A path needs no inner quotes, and a training file needs no `data=table`."""
-        overrides = [*map(quoted, typed)]
-        if "data.train" in (keys := self.keys(overrides)) and "data" not in keys:
+    def __init__(self, hydra: hydra_internals.Hydra, location: ConfigLocation) -> None:
+        self.hydra = hydra
+        self.location = location
+        self._parser = OverridesParser.create(config_loader=hydra.config_loader)
+        self._parse = cache(self._parse_afresh)
+        self._compose = lru_cache(maxsize=64)(self._compose_afresh)
+
+    def completed(self, typed: list[str]) -> list[str]:
+        """Return the overrides with what a user may leave out: inner quotes, and `data=table`."""
+        overrides = [quoted(override) for override in typed]
+        keys = self.keys(overrides)
+        if "data.train" in keys and "data" not in keys:
             try:
-                self.overview(overrides)
+                self.first_config(overrides)
             except ConfigCompositionException:
                 return ["data=table", *overrides]
         return overrides
 
-    def overview(self, overrides: list[str]) -> DictConfig:
-        """The config of a first job, whose `hydra` node says how the command is to be run."""
-        parsed = self._parser.parse_overrides(overrides)
-        firsts = [
-            next(self._values(text), text) if one.is_discrete_sweep() else text
-            for text, one in zip(overrides, parsed, strict=True)
-            if not one.is_interval_sweep()
-        ]
-        return self._compose(firsts)
-
-    def jobs(self, overrides: list[str], multirun: bool) -> list[Composed]:
-        """As Hydra's basic sweeper would make them. A preset's sweep needs no -m."""
-        how = self.overview(overrides).hydra
-        may_sweep = multirun or how.mode == RunMode.MULTIRUN
-        keys = self.keys(overrides)
-        preset = [f"{k}={v}" for k, v in (how.sweeper.get("params") or {}).items()]
-        preset = [text for text in preset if text.lstrip("+~").partition("=")[0] not in keys]
-        axes = [list(islice(self._values(text), MAX_JOBS + 1)) for text in [*preset, *overrides]]
-        for text, values in zip(overrides, axes[len(preset) :], strict=True):
-            if values != [text] and not may_sweep:
-                key, _, listed = text.partition("=")
-                if key == "pair" and "v" not in listed:
-                    raise PocketlineError(f"{text} is not a pair. Write one like pair=4v9.")
-                remedy = "Add -m." if "(" in listed else f"Write {key}=[{listed}], or add -m."
-                raise PocketlineError(f"{text} has several values. {remedy}")
-        if not 0 < math.prod(map(len, axes)) <= MAX_JOBS:
-            raise PocketlineError(
-                f"A -m sweep must have from 1 to {MAX_JOBS:,} jobs. "
-                "Give the values as a list, as in seed=[0,1], or split the sweep."
-            )
+    def jobs(self, overrides: list[str], multirun: bool = False) -> list[Composed]:
+        """Return the settings of each job, in the order of Hydra's basic sweeper."""
+        typed_keys = self.keys(overrides)
+        axes = self._axes(overrides, multirun)
+        # These are copies, as each job sets its values in them.
+        shared_configs = lru_cache(maxsize=64)(self._copies_for_each_choice)
         composed = []
-        for number, config in enumerate(self._grid(axes)):
-            config.hydra.job.id = config.hydra.job.num = number
-            composed += self.unmerged(config, keys)
+        for number, job in enumerate(swept_jobs(axes, self._is_group)):
+            configs = shared_configs(*job.shared_overrides)
+            if any(_refers_to_hydra(config) for config in configs):
+                # Values such as ${hydra:job.override_dirname} need the job's very own overrides.
+                configs = self._copies_for_each_choice(*job.overrides)
+            for config in configs:
+                self._set_own_values(config, job, number)
+                composed.append(Composed(resolved(config), typed_keys))
         return composed
 
     def first_job(self, overrides: list[str]) -> list[Composed]:
-        """All that can be checked before a sweeper plugin has chosen anything."""
-        return self.unmerged(self.overview(overrides), self.keys(overrides))
+        """Return the settings of a sweep's first job, once for each choice that it lists.
 
-    def is_multirun(self, overrides: list[str]) -> bool:
-        return bool(self.overview(overrides).hydra.mode == RunMode.MULTIRUN)
+        That is all that can be checked before a sweeper plugin has chosen anything.
+        """
+        configs = self._for_each_choice(self._first_values(overrides))
+        return [Composed(resolved(config), self.keys(overrides)) for config in configs]
+
+    def first_config(self, overrides: list[str]) -> DictConfig:
+        """Return the config in which each sweep has its first value."""
+        return self._compose(*self._first_values(overrides))
+
+    def hydra_settings(self, overrides: list[str]) -> HydraSettings:
+        """Return how the command is to be run."""
+        return HydraSettings(self.first_config(overrides).hydra)
 
     def keys(self, overrides: list[str]) -> list[str]:
-        return [one.key_or_group for one in self._parser.parse_overrides(overrides)]
+        """Return the key of each override."""
+        return [override.key_or_group for override in self._parsed(overrides)]
 
-    def swept(self, overrides: list[str]) -> list[str]:
-        """The keys in which the jobs differ."""
-        parsed = self._parser.parse_overrides(overrides)
-        preset = self.overview(overrides).hydra.sweeper.get("params") or {}
-        return [*map(str, preset), *(one.key_or_group for one in parsed if one.is_sweep_override())]
+    def swept_keys(self, overrides: list[str]) -> list[str]:
+        """Return the keys in which the jobs differ."""
+        typed = [each.key_or_group for each in self._parsed(overrides) if each.is_sweep_override()]
+        return [*self.hydra_settings(overrides).preset_sweep, *typed]
 
-    def unmerged(self, config: DictConfig, typed: list[str]) -> list[Composed]:
-        """The job; or one for each choice, where it has a list of data, features or transforms."""
-        group = next((g for g in _MERGED if g not in config.hydra.runtime.choices), None)
-        if group is None:
-            return [Composed(self.chosen(plain(config), config.hydra.overrides.task), typed)]
-        overrides = [*config.hydra.overrides.hydra, *config.hydra.overrides.task]
+    def _axes(self, overrides: list[str], multirun: bool) -> list[Axis]:
+        """Return the axes of a preset's sweep, which needs no -m, and then of what was typed."""
+        settings = self.hydra_settings(overrides)
+        typed_keys = self.keys(overrides)
+        of_preset = [
+            f"{key}={values}"
+            for key, values in settings.preset_sweep.items()
+            if key.lstrip("+~") not in typed_keys
+        ]
+        axes = [Axis.of(override) for override in self._parsed([*of_preset, *overrides])]
+        if not (multirun or settings.is_multirun):
+            for override in self._parsed(overrides):
+                refuse_sweep(override)
+        return axes
+
+    def _first_values(self, overrides: list[str]) -> list[str]:
+        """Return the overrides of a sweep's first job. An interval has no first value."""
+        firsts = []
+        for override in self._parsed(overrides):
+            if not override.is_interval_sweep():
+                values = Axis.of(override).overrides
+                firsts.append(values[0] if values else str(override.input_line))
+        return firsts
+
+    def _set_own_values(self, config: DictConfig, job: SweptJob, number: int) -> None:
+        config.hydra.job.id = number
+        config.hydra.job.num = number
+        for override in self._parsed(job.plain_values):
+            # An option is absent where it belongs to another choice.
+            if _has_key(config, override.key_or_group):
+                OmegaConf.update(config, override.key_or_group, override.value())
+
+    def _copies_for_each_choice(self, *overrides: str) -> list[DictConfig]:
+        return [deepcopy(config) for config in self._for_each_choice(list(overrides))]
+
+    def _for_each_choice(self, overrides: list[str]) -> list[DictConfig]:
+        """Return the config; or one for each choice, if it lists data, features or transforms."""
+        config = self._compose(*overrides)
+        groups = groups_with_lists(config.hydra)
+        if not groups:
+            return [config]
+        group = groups[0]
+        others = _without(overrides, group)
+        configs = []
+        for choice in self._listed_choices(group, overrides):
+            configs += self._for_each_choice(self._applicable([*others, f"{group}={choice}"]))
+        return configs
+
+    def _listed_choices(self, group: str, overrides: list[str]) -> list[str]:
         loader = self.hydra.config_loader
         defaults = loader.compute_defaults_list(PRIMARY, overrides, RunMode.RUN).defaults
-        paths = [str(default.config_path).partition("/") for default in defaults]
-        others = [text for text in overrides if text.partition("=")[0] != group]
-        choices = [name for folder, _, name in paths if folder == group]
+        paths = [str(default.config_path) for default in defaults]
+        choices = [path.removeprefix(f"{group}/") for path in paths if path.startswith(f"{group}/")]
         if not choices:
             raise PocketlineError(f"{group} has no choice. Give at least one.")
-        configs = [self._where_they_apply([*others, f"{group}={name}"]) for name in choices]
-        return [job for each in configs for job in self.unmerged(each, typed)]
+        return choices
 
-    def chosen(self, raw: Options, overrides: Sequence[str]) -> Options:
-        """Without the models to which config.yaml or a preset only gives options.
-
-        Hydra would merge those in beside the choices. One that is written there whole, with its
-        `_target_`, counts as a choice, unless the command line makes its own.
-        """
-        models, typed = raw.get("model"), {text.partition("=")[0]: text for text in overrides}
-        if not isinstance(models, dict):
-            return raw
-        groups = [k for k in typed if "." not in k and isinstance(raw.get(k, {}), dict)]
-        kept = self._models_of(*(typed[key] for key in groups)).copy()
-        for text in overrides:
-            if re.match(r"\+\+?model\b", text):
-                kept |= set(re.findall(r"[\w-]+", text))
-        if "model" in typed:
-            return _keeping(raw, kept, "select" not in typed)
-        whole = {
-            name for name in models if isinstance(models[name], dict) and TARGET in models[name]
-        }
-        return _keeping(raw, kept | whole, False)
-
-    def _read_models(self, *overrides: str) -> set[str]:
-        """The names in the chosen files of conf/model."""
-        loader, files = self.hydra.config_loader, OmegaConf.create({"all": {"model": {}}})
-        assert isinstance(loader, ConfigLoaderImpl)
-        for default in loader.compute_defaults_list(PRIMARY, [*overrides], RunMode.RUN).defaults:
-            if (path := str(default.config_path)).startswith("model/"):
-                found = loader.repository.load_config(path)
-                OmegaConf.update(
-                    files, f"all.{default.package}".rstrip("."), found and found.config
-                )
-        return set(files.all.model)
-
-    def _grid(self, axes: list[list[str]]) -> Iterator[DictConfig]:
-        """Each job's config, good until the next is taken.
-
-        Composing takes 40 ms, so jobs that differ only in plain values share one config.
-        """
-        firsts, loader = [axis[0] for axis in axes], self.hydra.config_loader
-        keys = self.keys(firsts)
-        # The order of overrides matters where one key lies within another, and dicts are merged.
-        apart = not any(
-            f"{a}.".startswith(f"{b}.") and b != "model" for a, b in permutations(keys, 2)
-        )
-        apart = apart and not any("{" in text for text in chain(*axes))
-        is_plain = [
-            apart
-            and len(axis) > 1
-            and axis[0].startswith(f"{key}=")
-            and not (key.startswith("hydra") or loader.get_group_options(key))
-            for key, axis in zip(keys, axes, strict=True)
-        ]
-        shared = lru_cache(64)(lambda *overrides: deepcopy(self._compose([*overrides])))
-        for job in product(*axes):
-            config = shared(*(firsts[at] if is_plain[at] else text for at, text in enumerate(job)))
-            if _refers_to_hydra(config):
-                config = self._compose([*job])
-            else:
-                values = self._parser.parse_overrides([*compress(job, is_plain)])
-                ConfigLoaderImpl._apply_overrides_to_config(values, config)
-                # A list of data, features or transforms is composed again from these.
-                config.hydra.overrides.task = [
-                    t for t in job if t not in config.hydra.overrides.hydra
-                ]
-            yield config
-
-    def _where_they_apply(self, overrides: list[str]) -> DictConfig:
-        """Without the options that belong to another choice of the list."""
+    def _applicable(self, overrides: list[str]) -> list[str]:
+        """Return the overrides without the options that belong to another choice of a list."""
         try:
-            return self._compose(overrides)
+            self._compose(*overrides)
         except ConfigCompositionException as error:
-            kept = [text for text in overrides if text.partition("=")[0] != absent_key(error)]
-            if kept == overrides:
+            fewer = _without(overrides, absent_key(error))
+            if fewer == overrides:
                 raise
-            return self._where_they_apply(kept)
+            return self._applicable(fewer)
+        return overrides
 
-    def _compose(self, overrides: list[str]) -> DictConfig:
-        if not self._last or self._last[0] != overrides:
-            self._last = overrides, self.hydra.compose_config(PRIMARY, overrides, RunMode.RUN)
-        return self._last[1]
+    def _is_group(self, key: str) -> bool:
+        return bool(self.hydra.config_loader.get_group_options(key))
 
-    def _values(self, text: str) -> Iterator[str]:
-        parsed = self._parser.parse_overrides([text])[0]
-        if parsed.is_interval_sweep():
-            raise PocketlineError(f"{text} needs a sweeper plugin. Add hydra/sweeper=optuna.")
-        if not parsed.is_sweep_override():
-            return iter([text])
-        return (f"{parsed.get_key_element()}={value}" for value in parsed.sweep_string_iterator())
+    def _parsed(self, overrides: list[str]) -> list[Override]:
+        return [self._parse(override) for override in overrides]
+
+    def _parse_afresh(self, override: str) -> Override:
+        return self._parser.parse_overrides([override])[0]
+
+    def _compose_afresh(self, *overrides: str) -> DictConfig:
+        return self.hydra.compose_config(PRIMARY, list(overrides), RunMode.RUN)
 
 
-def plain(config: DictConfig) -> Options:
-    """The job's own keys, resolved, with `${hydra:…}` among them."""
-    if _refers_to_hydra(config):
+def groups_with_lists(hydra_node: DictConfig) -> list[str]:
+    """Return the groups that a config has merged a list of. Hydra notes only single choices."""
+    return [group for group in _ONE_PER_JOB if group not in hydra_node.runtime.choices]
+
+
+def resolved(config: DictConfig) -> Options:
+    """Return the job's own keys as plain values, with every interpolation resolved."""
+    if "hydra" in config and _refers_to_hydra(config):
         HydraConfig.instance().set_config(config.copy())
-    return {
-        str(key): OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
-        if OmegaConf.is_config(value := config[key])
-        else value
-        for key in config
-        if key != "hydra"
-    }
+    values = {}
+    for key in _own_keys(config):
+        value = config[key]
+        if OmegaConf.is_config(value):
+            value = OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+        values[key] = value
+    return values
 
 
-def _keeping(raw: Options, names: set[str], in_select_too: bool) -> Options:
-    """With only the models of these names."""
-    models, select = raw["model"], raw.get("select")
-    if in_select_too and isinstance(select, list):
-        gone = tuple(f"model.{name}." for name in models.keys() - names)
-        raw = {**raw, "select": [key for key in select if not f"{key}.".startswith(gone)]}
-    return {**raw, "model": {name: entry for name, entry in models.items() if name in names}}
+def _own_keys(config: DictConfig) -> list[str]:
+    return [str(key) for key in config if key != "hydra"]
 
 
 def _refers_to_hydra(config: DictConfig) -> bool:
-    return "${hydra:" in str({key: node for key, node in config.items_ex(False) if key != "hydra"})
+    return "${hydra:" in str(config.items_ex(resolve=False, keys=_own_keys(config)))
+
+
+def _has_key(config: DictConfig, key: str) -> bool:
+    absent = object()
+    found = OmegaConf.select(config, key, default=absent, throw_on_resolution_failure=False)
+    return found is not absent
+
+
+def _without(overrides: list[str], key: str | None) -> list[str]:
+    return [override for override in overrides if override.partition("=")[0] != key]
+
+
+def _belongs_to_running_app(location: ConfigLocation) -> bool:
+    """Return whether the primary file is that of a user's `@hydra.main`, which has called us."""
+    if not HydraConfig.initialized():
+        return False
+    app = cast(DictConfig, HydraConfig.get())
+    has_same_name = Path(str(app.job.config_name)).stem == location.name
+    folders = [Path(source.path) for source in app.runtime.config_sources]
+    return has_same_name and location.folder in folders

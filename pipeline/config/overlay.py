@@ -1,4 +1,7 @@
-"""Laying a project's conf/ over the packaged one, for Pocketline's Hydra and for DVC's."""
+"""Laying a project's conf/ over the packaged one, for Pocketline's Hydra and for DVC's.
+
+Hydra reads only one primary config, so the packaged config.yaml and the user's are made into one.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +16,7 @@ from pipeline.errors import PocketlineError
 from pipeline.storage.package import bundled
 
 PRIMARY = "_pocketline"
+"""The name under which Hydra finds that primary config. .dvc/config names it too."""
 TYPED = "overrides"
 """The key under which `dvc exp run` leaves its -S arguments in params.yaml."""
 _WRITTEN = f"{PRIMARY}_written"
@@ -29,49 +33,59 @@ class _ConfigFile:
     choices: dict[str, object]
     """What its defaults list chooses for each of our groups."""
     other_defaults: list[object]
+    """The rest of its defaults list."""
 
     @property
     def names(self) -> set[str]:
         """The settings and groups that it writes, other than Hydra's own."""
-        names = {*map(str, self.values), *self.choices, *map(_group_of, self.other_defaults)}
+        names = {str(key) for key in self.values}
+        names.update(self.choices)
+        names.update(_group_of(entry) for entry in self.other_defaults)
         return {name for name in names if name and name.partition("/")[0] != "hydra"}
 
 
-def lay_over(search: ConfigSearchPath, own: Path | None) -> DictConfig:
-    """Add the packaged conf/ behind those in `search`, and return the primary config.
+def lay_over(search_path: ConfigSearchPath, users_file: Path | None) -> DictConfig:
+    """Add the packaged conf/ behind the folders of `search_path`, and return the primary config.
 
-    From weakest to strongest: the packaged defaults, the data set's file, the user's config.yaml
-    at `own`, a preset, and the command line.
+    From weakest to strongest: the packaged defaults, the data set's file, the user's config.yaml,
+    a preset, and the command line.
     """
-    search.prepend("pocketline", f"file://{bundled('conf')}", SearchPathQuery("schema"))
-    packaged_file = bundled("conf") / "config.yaml"
-    fallback = _read(bundled("conf") / "fallback.yaml")
-    packaged = _read(packaged_file)
-    if own is None or not own.is_file():
+    packaged_conf = bundled("conf")
+    search_path.prepend("pocketline", f"file://{packaged_conf}", SearchPathQuery("schema"))
+    fallback = _read(packaged_conf / "fallback.yaml")
+    packaged = _read(packaged_conf / "config.yaml")
+    if users_file is None or not users_file.is_file():
         return _primary([fallback, packaged])
-    if stored.is_run_config(_load(own)):
-        return stored.lay_run_over(_primary([fallback, packaged]), _load(own))
-    written = _read(own)
-    if written.names and written.names.isdisjoint(fallback.names | packaged.names):
-        return _primary([fallback, packaged])  # it is another program's
-    if own.samefile(packaged_file):
+
+    if users_file.samefile(packaged_conf / "config.yaml"):
         # In a checkout, one file is both. Pocketline's defaults there leave these names alone.
-        options = {group for group in _GROUPS if group in written.values}
-        _store_written(written, keys=fallback.names | options, groups=fallback.names)
-        return _primary([fallback, written], after_data=_WRITTEN)
+        groups_with_options = {group for group in _GROUPS if group in packaged.values}
+        _store_written(packaged, keys=fallback.names | groups_with_options, groups=fallback.names)
+        return _primary([fallback, packaged], after_data=_WRITTEN)
+
+    users_config = _load(users_file)
+    if stored.is_run_config(users_config):
+        return stored.lay_run_over(_primary([fallback, packaged]), users_config)
+    written = _take_apart(users_config, users_file)
+    is_another_programs = written.names.isdisjoint(fallback.names | packaged.names)
+    if written.names and is_another_programs:
+        return _primary([fallback, packaged])
     _store_written(written, keys=written.names, groups=written.names)
     return _primary([fallback, packaged, written], after_data=_WRITTEN)
 
 
 def _primary(files: list[_ConfigFile], after_data: str | None = None) -> DictConfig:
     """Return `files` as one config, in which a later file beats an earlier one."""
-    choices = {group: choice for file in files for group, choice in file.choices.items()}
+    choices: dict[str, object] = {}
+    for file in files:
+        choices |= file.choices
     defaults: list[object] = ["_self_"]
     for group in _GROUPS:
         defaults.append({group: choices.get(group)})
         if group == "data" and after_data:
             defaults.append(after_data)
-    defaults += [entry for file in files for entry in file.other_defaults]
+    for file in files:
+        defaults += file.other_defaults
     primary = OmegaConf.merge(*(file.values for file in files), {"defaults": defaults})
     assert isinstance(primary, DictConfig)
     for group in _GROUPS:
@@ -82,16 +96,21 @@ def _primary(files: list[_ConfigFile], after_data: str | None = None) -> DictCon
 def _store_written(written: _ConfigFile, keys: set[str], groups: set[str]) -> None:
     """Register these keys and choices of the user's file as a config that Hydra can compose."""
     config = OmegaConf.masked_copy(written.values, [key for key in keys if key in written.values])
+    before_data = _GROUPS[: _GROUPS.index("data")]
     config.defaults = [
         {f"override /{group}": choice}
         for group, choice in written.choices.items()
-        if group in groups and _GROUPS.index(group) < _GROUPS.index("data")
+        if group in groups and group in before_data
     ]
     ConfigStore.instance().store(_WRITTEN, config)
 
 
 def _read(file: Path) -> _ConfigFile:
-    values = _load(file)
+    return _take_apart(_load(file), file)
+
+
+def _take_apart(values: DictConfig, file: Path) -> _ConfigFile:
+    """Take the defaults list out of a file's values, and sort its entries."""
     choices: dict[str, object] = {}
     other_defaults: list[object] = []
     for entry in values.pop("defaults", []):
@@ -130,17 +149,18 @@ class ForDVC(SearchPathPlugin):
     """
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        conf = next(Path(p.path) for p in search_path.get_path() if p.provider == "main")
+        """Store the primary config. Hydra calls this before it composes."""
+        conf = next(Path(each.path) for each in search_path.get_path() if each.provider == "main")
         typed: list[str] = []
 
         def note(overrides: list[str]) -> str:
             typed[:] = overrides
-            return "="
+            return "="  # the usual `kv_sep`
 
         OmegaConf.register_new_resolver("pocketline.note", note, replace=True)
         OmegaConf.register_new_resolver("pocketline.typed", lambda: "\n".join(typed), replace=True)
         primary = lay_over(search_path, conf / "config.yaml")
         primary[TYPED] = "${pocketline.typed:}"
-        separator = "hydra.job.config.override_dirname.kv_sep"
-        OmegaConf.update(primary, separator, "${pocketline.note:${hydra.overrides.task}}")
+        separator_key = "hydra.job.config.override_dirname.kv_sep"
+        OmegaConf.update(primary, separator_key, "${pocketline.note:${hydra.overrides.task}}")
         ConfigStore.instance().store(PRIMARY, primary)

@@ -28,22 +28,23 @@ def is_run_config(config: DictConfig) -> bool:
     """Return whether `config` names its data, features, transform and models itself."""
     if "defaults" in config or not isinstance(config.get("model"), DictConfig):
         return False
-    entries = [entry for group in _NAMED_GROUPS for entry in _listed(config.get(group))]
+    entries = []
+    for group in _NAMED_GROUPS:
+        entries += _as_list(config.get(group))
     return all(isinstance(entry, DictConfig) and "name" in entry for entry in entries)
 
 
 def lay_run_over(packaged: DictConfig, run: DictConfig) -> DictConfig:
-    """Return the primary config that repeats `run`. Of `packaged`, it keeps what is no result."""
+    """Return the primary config that repeats `run`.
+
+    From `packaged` come only the settings that change no result, such as `plots`.
+    """
     if "select" not in run:  # only the files of release 0.2.0 and earlier lack it
         run.model = {name: _completed(str(name), entry) for name, entry in run.model.items()}
     defaults: list[object] = ["_self_"]
     for group in (*_NAMED_GROUPS, "model"):
-        names = []
-        for number, entry in enumerate(_listed(run.pop(group))):
-            name = f"run{number}"
-            ConfigStore.instance().store(name, entry, group=f"{group}/_stored", package=group)
-            names.append(f"_stored/{name}")
-        defaults.append({group: names[0] if len(names) == 1 else names})
+        choices = _store_as_choices(group, _as_list(run.pop(group)))
+        defaults.append({group: choices[0] if len(choices) == 1 else choices})
         packaged.pop(group, None)
     defaults.append({"experiment": None})
     for key, value in _WHEN_ABSENT.items():
@@ -53,8 +54,18 @@ def lay_run_over(packaged: DictConfig, run: DictConfig) -> DictConfig:
     return primary
 
 
+def _store_as_choices(group: str, entries: list[object]) -> list[str]:
+    """Make each entry a choice of the group, and return the names by which Hydra knows them."""
+    choices = []
+    for number, entry in enumerate(entries):
+        name = f"run{number}"
+        ConfigStore.instance().store(name, entry, group=f"{group}/_stored", package=group)
+        choices.append(f"_stored/{name}")
+    return choices
+
+
 def _completed(name: str, entry: DictConfig) -> object:
-    """Return a model's entry with what older files left out: its code, and its idle options."""
+    """Return a model's entry with what older files left out: its code, and its unused options."""
     declared = targets.declared(Workspace.here().conf, "model", name)
     if declared:
         return OmegaConf.merge({targets.TARGET: declared[0][targets.TARGET]}, entry)
@@ -64,5 +75,5 @@ def _completed(name: str, entry: DictConfig) -> object:
     return OmegaConf.merge(OmegaConf.select(OmegaConf.load(file), name), entry)
 
 
-def _listed(node: object) -> list[object]:
+def _as_list(node: object) -> list[object]:
     return list(node) if isinstance(node, ListConfig) else [node]
