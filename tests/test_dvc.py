@@ -4,6 +4,7 @@ import json
 import platform
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 
 import psutil
 import pytest
@@ -18,43 +19,98 @@ def clone(tmp_path, empty_store):
     return Project.clone(tmp_path / "a clone", store=empty_store)
 
 
+ALL_STAGES = {"download", "features", "train", "evaluate"}
+
+
+def stages_run(output):
+    """Return the stages that really ran, beyond the two that always do."""
+    return set(re.findall(r"Running stage '(\w+)'", output)) - {"params", "track"}
+
+
 def repro(project):
-    """The stages that really ran, beyond the two that always do."""
-    return set(re.findall(r"Running stage '(\w+)'", project.sh("dvc", "repro"))) - {
-        "params",
-        "track",
-    }
+    return stages_run(project.sh("dvc", "repro"))
 
 
 def logged(project, key):
     return sorted({run.data.params[key] for run in project.runs()})
 
 
-def test_repro_follows_conf_and_refills_the_store(clone):
-    clone.edit("conf/config.yaml", "data: usps", "data: digits")
-    assert repro(clone) == {"download", "features", "train", "evaluate"}
-    assert repro(clone) == set() and len(clone.runs()) == 2
+@dataclass(frozen=True)
+class Step:
+    """What one `dvc repro` printed, and the params of the runs in the store afterwards."""
 
-    clone.edit("conf/config.yaml", "iterations: 1000", "iterations: 50")
-    assert repro(clone) == {"train", "evaluate"}
-    assert logged(clone, "iterations") == ["1000", "50"]
-    clone.edit("conf/config.yaml", "- transform:", "- features: raw\n  - transform:")
-    assert repro(clone) == {"features", "train", "evaluate"}
-    assert logged(clone, "features") == ["raw", "textbook"]
+    output: str
+    params: list[dict[str, str]]
 
-    assert "model.pocket.E_out" in clone.sh("dvc", "metrics", "show")
-    clone.sh("dvc", "plots", "show")
-    assert "0v7 pocket" in (clone.root / "dvc_plots/index.html").read_text()
+    @property
+    def stages(self):
+        return stages_run(self.output)
 
-    (clone.root / "mlruns").rename(clone.root.parent / "gone")
-    assert repro(clone) == set()
-    assert "Logged 0 runs; 2 already" in clone.sh("dvc", "repro")
+    def logged(self, key):
+        return sorted({params[key] for params in self.params})
 
-    with (clone.root / "pipeline/learners/pla.py").open("a") as file:
-        file.write("# edited\n")
-    assert repro(clone) == set()
-    clone.edit("pipeline/learners/pla.py", "return 1.0 if", "return 0.5 if")
-    assert "Logged 2 runs." in clone.sh("dvc", "repro")
+
+class TestOneCloneThroughManyEdits:
+    @pytest.fixture(scope="class")
+    def clone(self, tmp_path_factory, empty_store):
+        return Project.clone(tmp_path_factory.mktemp("edits") / "a clone", store=empty_store)
+
+    @pytest.fixture(scope="class")
+    def after(self, clone):
+        """The `dvc repro` that followed each edit."""
+        steps = {}
+
+        def repro_after(edit):
+            output = clone.sh("dvc", "repro")
+            steps[edit] = Step(output, [run.data.params for run in clone.runs()])
+
+        clone.edit("conf/config.yaml", "data: usps", "data: digits")
+        repro_after("cloning")
+        repro_after("nothing")
+        clone.edit("conf/config.yaml", "iterations: 1000", "iterations: 50")
+        repro_after("iterations")
+        clone.edit("conf/config.yaml", "- transform:", "- features: raw\n  - transform:")
+        repro_after("features")
+        (clone.root / "mlruns").rename(clone.root.parent / "gone")
+        repro_after("losing the store")
+        with (clone.root / "pipeline/learners/pla.py").open("a") as file:
+            file.write("# edited\n")
+        repro_after("a comment")
+        clone.edit("pipeline/learners/pla.py", "return 1.0 if", "return 0.5 if")
+        repro_after("a rule")
+        return steps
+
+    def test_the_first_repro_runs_every_stage(self, after):
+        assert after["cloning"].stages == ALL_STAGES
+
+    def test_the_second_runs_and_logs_nothing(self, after):
+        assert after["nothing"].stages == set()
+        assert len(after["nothing"].params) == 2
+
+    def test_a_new_budget_reruns_from_train(self, after):
+        assert after["iterations"].stages == {"train", "evaluate"}
+        assert after["iterations"].logged("iterations") == ["1000", "50"]
+
+    def test_new_features_rerun_from_features(self, after):
+        assert after["features"].stages == {"features", "train", "evaluate"}
+        assert after["features"].logged("features") == ["raw", "textbook"]
+
+    def test_a_lost_store_is_refilled_without_running_a_stage(self, after):
+        assert after["losing the store"].stages == set()
+        assert "Logged 0 runs; 2 already" in after["a comment"].output
+
+    def test_a_comment_in_a_learner_reruns_nothing(self, after):
+        assert after["a comment"].stages == set()
+
+    def test_an_edit_to_a_learner_makes_new_runs(self, after):
+        assert "Logged 2 runs." in after["a rule"].output
+
+    def test_dvc_shows_each_models_errors(self, clone, after):
+        assert "model.pocket.E_out" in clone.sh("dvc", "metrics", "show")
+
+    def test_dvc_plots_each_run(self, clone, after):
+        clone.sh("dvc", "plots", "show")
+        assert "0v7 pocket" in (clone.root / "dvc_plots/index.html").read_text()
 
 
 def test_a_skipped_or_frozen_stage_never_passes_old_work_for_new(project):
@@ -63,11 +119,12 @@ def test_a_skipped_or_frozen_stage_never_passes_old_work_for_new(project):
         "conf/config.yaml",
         "defaults: [data: digits, model: regression]\npair: 4v9\nplots: {gallery: false}\n",
     )
-    assert repro(project) == {"download", "features", "train", "evaluate"}
+    assert repro(project) == ALL_STAGES
     project.edit("conf/config.yaml", "4v9", "3v8")
 
     output = project.sh("dvc", "repro", "--downstream", "train", fails=True)
-    assert "out of date" in output and "4v9 regression" not in output
+    assert "out of date" in output
+    assert "4v9 regression" not in output
 
     project.sh("dvc", "freeze", "train")
     assert "dvc unfreeze train" in project.sh("dvc", "repro", fails=True)
@@ -87,7 +144,8 @@ def test_one_process_does_the_stages_and_ends_with_them(clone, end, said):
     clone.write("conf/model/own.yaml", "own:\n  _target_: own.learn\n")
     clone.write("own.py", f"import os\nprint('In', os.getpid())\ndef learn(problem): {end}\n")
     output = clone.sh("dvc", "repro", fails=True, env={"PYTHONUNBUFFERED": "1"})
-    assert said in output and "failed to reproduce 'train'" in output
+    assert said in output
+    assert "failed to reproduce 'train'" in output
     (process,) = set(re.findall(r"In (\d+)", output))
     wait_for(lambda: not psutil.pid_exists(int(process)) or is_zombie(int(process)), 5)
 
@@ -103,7 +161,8 @@ def test_experiments_reach_the_real_store_and_do_not_linger(clone):
     clone.commit()
     clone.sh("dvc", "exp", "run", "--temp", "-S", "iterations=300", "-S", "pair=[4v9,3v8]")
     clone.sh("dvc", "exp", "run", "-S", "iterations=200")
-    assert logged(clone, "iterations") == ["1000", "200", "300"] and len(clone.runs()) == 8
+    assert logged(clone, "iterations") == ["1000", "200", "300"]
+    assert len(clone.runs()) == 8
     assert all("boundary.png" in clone.artifacts(run) for run in clone.runs())
     assert all("mlflow.source.git.commit" in run.data.tags for run in clone.runs())
     repro(clone)
@@ -111,20 +170,11 @@ def test_experiments_reach_the_real_store_and_do_not_linger(clone):
 
 
 def test_a_queue_of_experiments(clone):
-    clone.sh(
-        "dvc",
-        "exp",
-        "run",
-        "--queue",
-        "-S",
-        "data=digits",
-        "-S",
-        "iterations=10,20",
-        "-S",
-        "pair=all",
-    )
+    settings = ["-S", "data=digits", "-S", "iterations=10,20", "-S", "pair=all"]
+    clone.sh("dvc", "exp", "run", "--queue", *settings)
     clone.sh("dvc", "exp", "run", "--run-all")
-    assert logged(clone, "iterations") == ["10", "20"] and len(clone.runs()) == 180
+    assert logged(clone, "iterations") == ["10", "20"]
+    assert len(clone.runs()) == 180
 
 
 def test_editing_a_table_reruns_what_depends_on_it(clone):
@@ -134,20 +184,22 @@ def test_editing_a_table_reruns_what_depends_on_it(clone):
     )
     repro(clone)
     clone.edit("examples/synthetic_credit_approval.csv", ",yes\n", ",sure\n")
-    assert repro(clone) == {"download", "features", "train", "evaluate"}
+    assert repro(clone) == ALL_STAGES
     assert logged(clone, "pair") == ["sure v no", "yes v no"]
 
 
 def test_a_clean_clone_reproduces_the_committed_lock_file(clone, mirror):
     """dvc.lock holds a hash of every output, so this also shows that two clones agree."""
     output = clone.sh(*QUICKSTART)
-    assert "1v5 pocket" in output and "digits" not in output
+    assert "1v5 pocket" in output
+    assert "digits" not in output
     if platform.python_version() == "3.11.7":  # runs record it, and this one made dvc.lock
         assert clone.sh("git", "diff") == clone.sh("git", "status", "--porcelain") == ""
 
     before = (clone.root / "outputs/dvc/summary/metrics.json").read_bytes()
     clone.pocketline("iterations=5", cwd="docs")
-    assert len(clone.runs()) == 4 and not (clone.root / "docs/outputs").exists()
+    assert len(clone.runs()) == 4
+    assert not (clone.root / "docs/outputs").exists()
     assert (clone.root / "outputs/dvc/summary/metrics.json").read_bytes() == before
     assert set(json.loads(clone.sh("dvc", "status", "--json"))) == {"params", "track"}
 
@@ -190,7 +242,8 @@ def test_a_whole_study_goes_through_a_remote_and_trains_nothing_in_another_clone
     clone.edit("conf/config.yaml", "experiment: null", "experiment: study")
     repro(clone)
     assert set(json.loads(clone.sh("dvc", "status", "--json"))) == {"params", "track"}
-    assert logged(clone, "features") == ["raw", "textbook"] and len(clone.runs()) == 4
+    assert logged(clone, "features") == ["raw", "textbook"]
+    assert len(clone.runs()) == 4
     clone.sh("dvc", "remote", "add", "-d", "shelf", tmp_path / "shelf")
     clone.sh("dvc", "push")
     clone.commit()
@@ -212,7 +265,8 @@ def test_a_whole_study_goes_through_a_remote_and_trains_nothing_in_another_clone
         "dvc", "exp", "run", "-S", "features=gradients", "-S", "pair=2v7", "-S", "experiment=study"
     )
     assert len(clone.runs()) == 5
-    diff = json.loads(clone.sh("dvc", "metrics", "diff", "--json"))[
-        "outputs/dvc/summary/metrics.json"
-    ]
-    assert diff["runs"]["diff"] == -3 and diff["E_out"]["diff"] < 0 and diff["E_val"]["diff"] < 0
+    diffs = json.loads(clone.sh("dvc", "metrics", "diff", "--json"))
+    diff = diffs["outputs/dvc/summary/metrics.json"]
+    assert diff["runs"]["diff"] == -3
+    assert diff["E_out"]["diff"] < 0
+    assert diff["E_val"]["diff"] < 0

@@ -14,6 +14,7 @@ UV = (sys.executable, "-m", "uv")
 
 
 def install(project, name, *what):
+    """Make a virtual environment called `name`, and return the variables that activate it."""
     project.sh(*UV, "venv", "--quiet", "--python", sys.executable, name)
     project.sh(*UV, "pip", "install", "--quiet", "--python", name, *what)
     return {"PATH": f"{project.root / name / 'bin'}{os.pathsep}{os.environ['PATH']}"}
@@ -87,10 +88,8 @@ def test_the_lowest_versions_work_and_their_store_opens_under_the_highest(projec
 
     assert "4 runs are in" in project.sh("pocketline", "report", env=highest)
     (backup,) = project.root.glob("mlruns/mlflow.db.*.backup")
-    assert (
-        len(backup.read_bytes()) == len(before)
-        and before != (project.root / "mlruns/mlflow.db").read_bytes()
-    )
+    assert len(backup.read_bytes()) == len(before)
+    assert (project.root / "mlruns/mlflow.db").read_bytes() != before
     assert "Logged 0 runs; 2 already" in project.sh(*job, env=highest)
     assert "Logged 2 runs." in project.sh(*job, "seed=1", env=highest)
     assert "6 runs gave the same numbers" in project.sh("pocketline", "verify", env=highest)
@@ -113,9 +112,12 @@ def test_an_mlflow_2_server_gets_everything_and_its_postgresql_is_never_touched(
         export MLFLOW_TRACKING_URI=postgresql://postgres@127.0.0.1/empty
         {command} --dry-run; psql -h 127.0.0.1 -U postgres empty -c '\\dt'; {command}"""
     output = project.sh(REPO / "cluster/loopback.sh", "sh", "-c", script, env=old)
-    assert output.count("0584bdc529eb") == 2 and output.count("another version of MLflow") == 2
-    assert output.count("Logged 2 runs.") == 2 and output.count("Logged 0 runs; 2 already") == 2
-    assert "2 runs are in" in output and "Did not find any" in output
+    assert output.count("0584bdc529eb") == 2
+    assert output.count("another version of MLflow") == 2
+    assert output.count("Logged 2 runs.") == 2
+    assert output.count("Logged 0 runs; 2 already") == 2
+    assert "2 runs are in" in output
+    assert "Did not find any" in output
 
 
 def test_make_run_sets_up_a_fresh_clone_and_leaves_it_clean(tmp_path, mirror):
@@ -125,6 +127,7 @@ def test_make_run_sets_up_a_fresh_clone_and_leaves_it_clean(tmp_path, mirror):
         "run",
         env={"PATH": os.environ["PATH"].replace(str(REPO), "/absent"), "PYTHON": sys.executable},
     )
-    assert "1v5 pocket" in output and ".venv/bin/pocketline ui" in output
+    assert "1v5 pocket" in output
+    assert ".venv/bin/pocketline ui" in output
     assert clone.sh("git", "status", "--porcelain") == ""
     clone.assert_complete(2, points=1001)

@@ -16,25 +16,37 @@ from pipeline.tracking.process import LoggingProcess
 from tests.project import REPO, Project, free_port
 
 
-def test_a_file_that_is_open_is_waited_for_and_then_named(tmp_path, monkeypatch):
-    file, replace, waited = tmp_path / "runs.csv", Path.replace, []
+@pytest.fixture
+def save_while_open(tmp_path, monkeypatch):
+    """Writes runs.csv, which another program has open for so many seconds, as on Windows."""
+    replace = Path.replace
+    waits = []
+    monkeypatch.setattr(folders.time, "sleep", waits.append)
 
     def save(text, open_for):
         def as_on_windows(draft, path):
-            if sum(waited) < open_for:
+            if sum(waits) < open_for:
                 raise PermissionError(errno.EACCES, "Access is denied", draft, None, path)
             return replace(draft, path)
 
         monkeypatch.setattr(Path, "replace", as_on_windows)
-        with folders.replacing(file) as stream:
+        with folders.replacing(tmp_path / "runs.csv") as stream:
             stream.write(text)
 
-    monkeypatch.setattr(folders.time, "sleep", waited.append)
-    save(b"scanned", open_for=0.3)
+    return save
+
+
+def test_a_file_that_is_open_for_a_moment_is_waited_for(save_while_open, tmp_path):
+    save_while_open(b"scanned", open_for=0.3)
+    assert (tmp_path / "runs.csv").read_bytes() == b"scanned"
+
+
+def test_a_file_that_stays_open_is_named_and_left_as_it_was(save_while_open, tmp_path):
+    (tmp_path / "runs.csv").write_bytes(b"old")
     with pytest.raises(PermissionError) as refusal:
-        save(b"in Excel", open_for=60)
+        save_while_open(b"in Excel", open_for=60)
     assert "runs.csv: Access is denied. Close any program" in explain(refusal.value)
-    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"scanned"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 
 
 def test_the_logging_process_waits_on_a_pipe_that_is_not_its_standard_input():

@@ -22,7 +22,7 @@ def load(*, images: bool):
 
 @pytest.fixture
 def study(project, monkeypatch):
-    monkeypatch.setattr(init, "_git", lambda folder, *arguments: True)
+    monkeypatch.setattr(init, "_set_up_git", lambda folder: None)
     init.main(project.root)
     return project
 
@@ -41,8 +41,8 @@ def either(request):
 
 
 def settings(project, *overrides):
-    with composer(project.root / "conf") as hydra:
-        (job,) = hydra.jobs(list(overrides), multirun=False)
+    with composer(project.root / "conf") as conf:
+        (job,) = conf.jobs(list(overrides))
     return job.raw
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from pipeline import run
-from pipeline.commands.run import main
+from pipeline.commands.main import dispatch
 from tests.project import REPO
 
 DIGITS = ["data=digits", "pair=4v9", "iterations=20"]
@@ -33,7 +33,7 @@ def repeat(project, folder, *overrides):
     shutil.copy(folder / "config.yaml", kept)
     shutil.rmtree(project.root / "outputs")
     flags = ["--config-path", str(kept), "--config-name", "config"]
-    main("evaluate", [*flags, "plots.gallery=false", *overrides], [], "")
+    dispatch(["evaluate", *flags, "plots.gallery=false", *overrides])
     return [made.name for made in project.root.glob("outputs/runs/*")]
 
 
@@ -54,7 +54,7 @@ def repeat(project, folder, *overrides):
             "select=[model,features]",
         ],
     ],
-    ids=["idle options", "own code", "a list option", "a real target", "drawn data", "select"],
+    ids=["unused options", "own code", "a list option", "a real target", "drawn data", "select"],
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_runs_config_gives_the_same_fingerprint(centroids, overrides):
@@ -79,7 +79,7 @@ def test_the_command_line_beats_a_runs_config(project):
         (["model=svm", "model.svm.kernel=linear"], "model: {svm: {C: 10.0, kernel: linear}}"),
         (["model=centroid"], "model: {centroid: {}}\nseed: 0\niterations: 20"),
     ],
-    ids=["idle options", "own code"],
+    ids=["unused options", "own code"],
 )
 def test_a_released_runs_config_repeats_it(centroids, overrides, rest):
     (first,) = run(*DIGITS, *overrides, "plots.gallery=false", until="evaluate")

@@ -10,17 +10,29 @@ from pipeline.config.pairs import Pair, resolve_pairs
 from tests.parts import job
 from tests.project import REPO
 
-CHOICES = [f"{p.parent.name}={p.stem}" for p in sorted(REPO.glob("conf/*/*.yaml"))]
+ALL_CHOICES = [f"{file.parent.name}={file.stem}" for file in sorted(REPO.glob("conf/*/*.yaml"))]
+CHOICES = [choice for choice in ALL_CHOICES if "cnn" not in choice and choice != "data=table"]
+"""Those that need neither PyTorch nor a file."""
 
 
-@pytest.mark.parametrize("choice", [c for c in CHOICES if "cnn" not in c and c != "data=table"])
+def chosen_names(config, group):
+    return list(config.model) if group == "model" else [getattr(config, group)["name"]]
+
+
+@pytest.mark.parametrize("choice", [c for c in CHOICES if not c.startswith("experiment=")])
 def test_every_choice_is_valid_alone(choice):
     group, _, name = choice.partition("=")
-    settings = job(REPO, choice).config
-    if group == "experiment":
-        assert settings != job(REPO).config
-    else:
-        assert name in (settings.model if group == "model" else [getattr(settings, group)["name"]])
+    assert name in chosen_names(job(REPO, choice).config, group)
+
+
+@pytest.fixture(scope="module")
+def default_config():
+    return job(REPO).config
+
+
+@pytest.mark.parametrize("preset", [c for c in CHOICES if c.startswith("experiment=")])
+def test_every_preset_is_valid_and_changes_something(preset, default_config):
+    assert job(REPO, preset).config != default_config
 
 
 @pytest.mark.parametrize(
@@ -67,10 +79,10 @@ def test_every_choice_is_valid_alone(choice):
 def test_a_bad_setting_is_refused_before_any_run(project, arguments, message):
     with pytest.raises(PocketlineError, match=message):
         run(*shlex.split(arguments))
-    assert project.runs() == [] and not (project.root / "outputs").exists()
-    assert (project.root / "data").exists() == (
-        arguments.count(" ") > 0 and "table" not in arguments
-    )
+    assert project.runs() == []
+    assert not (project.root / "outputs").exists()
+    needs_the_data = " " in arguments and "table" not in arguments
+    assert (project.root / "data").exists() == needs_the_data
 
 
 def test_the_command_gives_one_line_and_leaves_nothing(project):
@@ -97,19 +109,27 @@ def test_a_refusal_fits_in_little_memory_and_time(project, arguments):
 
     env = {"OPENBLAS_NUM_THREADS": "1"}
     output = project.pocketline(*arguments.split(), fails=True, preexec_fn=cap, env=env)
-    assert output.startswith("Error: ") and "Out of memory" not in output
+    assert output.startswith("Error: ")
+    assert "Out of memory" not in output
 
 
-def test_pairs_of_words():
-    classes = ["avid", "very vivid", "vv"]
-    assert resolve_pairs(["AVID v very vivid", "vvvavid", "vv vs rest"], classes) == [
-        Pair(0, 1), Pair(2, 0), Pair(2, None),
-    ]  # fmt: skip
+@pytest.mark.parametrize(
+    ("typed", "pair"),
+    [("AVID v very vivid", Pair(0, 1)), ("vvvavid", Pair(2, 0)), ("vv vs rest", Pair(2, None))],
+)
+def test_a_pair_of_words_is_read_whatever_its_letters(typed, pair):
+    assert resolve_pairs([typed], ["avid", "very vivid", "vv"]) == [pair]
+
+
+def test_yes_is_the_first_class_unless_a_pair_is_given():
     assert resolve_pairs(None, ["no", "yes"]) == [Pair(1, 0)]
 
 
-def test_hydras_own_flags_work(project):
+def test_cfg_shows_the_composed_settings(project):
     assert "pair: 0v7" in project.pocketline("data=digits", "--cfg", "job")
+
+
+def test_help_lists_the_commands(project):
     assert "label tables and pictures" in project.pocketline("--help")
 
 
@@ -121,5 +141,4 @@ def test_the_version_is_the_projects_own(project):
 @pytest.mark.parametrize("change", ["model=pocket", "transform=none", "features=raw"])
 def test_the_command_line_beats_a_preset(change):
     group, _, name = change.partition("=")
-    settings = job(REPO, "experiment=mnist_best", change).config
-    assert name in (settings.model if group == "model" else [getattr(settings, group)["name"]])
+    assert name in chosen_names(job(REPO, "experiment=mnist_best", change).config, group)

@@ -15,7 +15,7 @@ from statistics import mean
 from typing import cast
 
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from pipeline.code.codebase import open_codebase
 from pipeline.commands import terminal
@@ -126,8 +126,9 @@ class _Task:
         if not groups_with_lists(hydra_node):
             with reworded(self.location.folder):
                 return [Composed(resolved(config), self.typed_keys)]
+        overrides = cast(list[str], OmegaConf.to_container(hydra_node.overrides.task))
         with composer(*self.location) as conf:
-            each_choice = conf.first_job(list(hydra_node.overrides.task))
+            each_choice = conf.first_job(overrides)
         return [Composed(job.raw, self.typed_keys) for job in each_choice]
 
     def _leave_receipt(self, entries: list[Entry], job_number: int) -> None:

@@ -11,13 +11,12 @@ from omegaconf import DictConfig, ListConfig, open_dict
 from pipeline.components.targets import TARGET
 
 
-def keep_chosen_models(config: DictConfig, in_chosen_files: set[str]) -> None:
+def keep_chosen_models(config: DictConfig, overrides: list[str], in_chosen_files: set[str]) -> None:
     """Remove from a composed config the models that were only given options.
 
     A model is chosen if it is in a chosen file of conf/model, or if `+model…` adds it. So is one
     that is written whole, with its `_target_`, unless the command line makes its own choice.
     """
-    overrides = list(config.hydra.overrides.task)
     typed_keys = {override.partition("=")[0] for override in overrides}
     chosen = in_chosen_files | _added_by(overrides)
     if "model" not in typed_keys:

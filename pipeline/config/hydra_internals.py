@@ -67,7 +67,7 @@ class ConfigLoader(ConfigLoaderImpl):
             config_name, overrides, run_mode, from_shell, validate_sweep_overrides
         )
         if run_mode == RunMode.RUN and isinstance(config.get("model"), DictConfig):
-            keep_chosen_models(config, self._models_in_chosen_files)
+            keep_chosen_models(config, overrides, self._models_in_chosen_files)
         return config
 
     def _compose_config_from_defaults_list(
