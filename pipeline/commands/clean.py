@@ -6,12 +6,17 @@ from pipeline.storage.workspace import Workspace
 
 
 def main(dry_run: bool) -> None:
+    """Clean the project, and say how much space that frees."""
     cleaned = clean(Workspace.here(), dry_run)
-    sizes = {"of caches": cleaned.caches, f"of {counted(cleaned.runs)} deleted": cleaned.of_runs}
-    if cleaned.database is not None:
-        sizes["of the database"] = cleaned.database
+    sizes = {
+        "of caches": cleaned.cache_bytes,
+        f"of {counted(cleaned.run_count)} deleted": cleaned.run_bytes,
+    }
+    if cleaned.database_bytes is not None:
+        sizes["of the database"] = cleaned.database_bytes
+    verb = "Would free" if dry_run else "Freed"
     parts = ", ".join(f"{_megabytes(size)} {what}" for what, size in sizes.items())
-    say(f"{'Would free' if dry_run else 'Freed'} {_megabytes(sum(sizes.values()))}: {parts}.")
+    say(f"{verb} {_megabytes(sum(sizes.values()))}: {parts}.")
     for note in cleaned.notes:
         say(note)
     if dry_run:

@@ -1,12 +1,13 @@
 """The names that a run goes by, and how its settings are written as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 Params = dict[str, str]
 """A run's settings as MLflow has them."""
 
 LOGGED_ONLY_IF_SET = ("deskew", "augment", "pair", "epochs")
 """Any other setting that is None is logged as `none`."""
+LONGEST_NAME = 200
 
 
 def run_name(settings: Mapping[str, object]) -> str:
@@ -68,3 +69,38 @@ def distinguishing_keys(names: Sequence[str], all_params: Sequence[Params]) -> l
         [key for key in params if key not in shared[name]]
         for name, params in zip(names, all_params, strict=True)
     ]
+
+
+def unique_name(
+    name: str,
+    params: Params,
+    *,
+    distinguishing: Sequence[str],
+    fingerprint: str,
+    params_of_run_named: Callable[[str], Params | None],
+) -> str:
+    """Return a run's name in MLflow, such as `4v9 pla raw seed=2`.
+
+    After its short name come the `distinguishing` params, which tell it from its command's other
+    runs, and then any that tell it from a stored run that has the name already.
+    """
+    shown = [key for key in params if key in distinguishing]
+    while True:
+        words = [_short_setting(key, params[key]) for key in shown]
+        candidate = " ".join([name, *words])[:LONGEST_NAME]
+        other = params_of_run_named(candidate)
+        if other is None:
+            return candidate
+        differing = [key for key in params if key not in shown and params[key] != other.get(key)]
+        if not differing:  # its code or its data is another
+            return f"{candidate} #{fingerprint[:4]}"
+        # A choice that differs explains its own options.
+        options_of_differing = tuple(f"{key}." for key in differing if "." not in key)
+        shown += [key for key in differing if not key.startswith(options_of_differing)]
+
+
+def _short_setting(key: str, value: str) -> str:
+    """Return a setting for a narrow legend, where a word such as `raw` speaks for itself."""
+    if value.isalpha() and value not in ("true", "false", "none") and key != "init":
+        return value
+    return f"{key.rpartition('.')[2]}={value}"

@@ -105,6 +105,12 @@ class RunResult:
         file = self.file(RECORD)
         return folders.read_json(file) if file else {}
 
+    @cached_property
+    def extras(self) -> Options:
+        """The contents of its `extras.json`: the pictures that were `wanted`, and `figures`."""
+        file = self.file(EXTRAS)
+        return folders.read_json(file) if file else {}
+
     @property
     def trace(self) -> Arrays:
         """The column `iteration`, and one for each curve."""

@@ -1,22 +1,16 @@
-"""One command's dealings with the store. They go on in the logging process, in the background."""
+"""`Client`: how a command uses MLflow. The work goes on in the logging process, meanwhile."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pipeline.errors import PocketlineError, explain
 from pipeline.storage.workspace import Workspace
 from pipeline.system.bars import progress_bar
-from pipeline.tracking import process
+from pipeline.tracking import calls, process
 from pipeline.tracking.address import Address
 from pipeline.tracking.entries import Entry, LiveStatus
 from pipeline.tracking.views import View
-
-if TYPE_CHECKING:
-    from pipeline.tracking.logger import Logger
 
 PATIENCE = 8
 """Seconds without an answer from the store, after which a command stops waiting in silence."""
@@ -24,57 +18,70 @@ PATIENCE = 8
 
 @dataclass(frozen=True)
 class Logged:
+    """What came of logging a command's runs."""
+
     new: int
     old: int
+    """How many the store had already."""
     failures: list[str]
     links: list[str]
-    """To each experiment's view of the runs, if a server has a UI."""
+    """A link to each experiment's view of the runs, if a server has a UI."""
 
 
 class Client:
+    """One command's requests to the logging process, which does them in order."""
+
     def __init__(self, workspace: Workspace, read_only: bool = False) -> None:
         self.address = Address.of(workspace)
-        self._was_absent = self.address.is_absent
+        self._store_was_absent = self.address.is_absent
         self._process = process.start()
         self._logs: list[Future[bool]] = []
-        self._views: list[Future[str]] = []
+        self._view_routes: list[Future[str]] = []
         self._restoring: dict[Path, Future[None]] = {}
         self._showing: Future[None] | None = None
-        if not (read_only and self._was_absent):
-            self._process.submit(_open, self.address, read_only)
+        if not (read_only and self._store_was_absent):
+            self._process.submit(calls.open_store, self.address, read_only)
 
     def has(self, experiment: str, fingerprint: str) -> bool:
-        return not self._was_absent and self._process.submit(_has, experiment, fingerprint).result()
+        """Return whether the experiment has a finished run with this fingerprint."""
+        if self._store_was_absent:
+            return False
+        return self._process.submit(calls.has, experiment, fingerprint).result()
 
     def restore(self, experiment: str, fingerprint: str, folder: Path) -> None:
         """Ask for the folder of a run that the store may have and the disk does not."""
-        if not self._was_absent:
-            self._restoring[folder] = self._process.submit(
-                _restore, experiment, fingerprint, folder
-            )
+        if not self._store_was_absent:
+            request = self._process.submit(calls.restore, experiment, fingerprint, folder)
+            self._restoring[folder] = request
 
     def await_restored(self, folder: Path) -> None:
-        """A server that is silent is given up on, and the runs are computed."""
-        patience = PATIENCE if self.address.is_server else None
-        if (asked := self._restoring.get(folder)) and wait([asked], patience).not_done:
+        """Wait for the answer to `restore`. A silent server is given up on, for all the runs."""
+        if folder not in self._restoring:
+            return
+        timeout = PATIENCE if self.address.is_server else None
+        if wait([self._restoring[folder]], timeout).not_done:
             self._restoring.clear()
 
     def save_view(self, view: View) -> None:
-        self._views.append(self._process.submit(_save_view, view))
+        """Save a view of the command's runs for MLflow's UI."""
+        self._view_routes.append(self._process.submit(calls.save_view, view))
 
     def show(self, running: list[tuple[Entry, LiveStatus]]) -> None:
-        """News that the store is too slow for is dropped."""
-        if not self._showing or self._showing.done():
-            self._showing = self._process.submit(_show, running)
+        """Show these runs as RUNNING, unless the store is still busy with the last such update."""
+        if self._showing is None or self._showing.done():
+            self._showing = self._process.submit(calls.show, running)
 
     def abandon(self, status: str | None, only: Entry | None = None) -> Future[None]:
-        return self._process.submit(_abandon, status, only)
+        """End the runs that have been shown. With no status, they are left to a later stage."""
+        return self._process.submit(calls.abandon, status, only)
 
     def log(self, entry: Entry) -> None:
-        self._logs.append(self._process.submit(_log, entry))
+        """Have a finished run logged, without waiting for it."""
+        self._logs.append(self._process.submit(calls.log, entry))
 
     def wait(self, note: Callable[[str], None]) -> Logged:
-        waiting: set[Future] = {log for log in self._logs if not log.done()}
+        """Wait until every run is logged or has failed. `note` is told if the store is silent."""
+        waiting = {log for log in self._logs if not log.done()}
         with progress_bar("Logging", len(waiting)) as advance:
             while waiting:
                 done, waiting = wait(waiting, PATIENCE, FIRST_COMPLETED)
@@ -84,79 +91,16 @@ class Client:
                         f"Waiting for {self.address} to take the runs. They are safe on disk, so "
                         "you may press Ctrl-C, and the same command logs them later."
                     )
-        failures = [str(error) for log in self._logs if (error := log.exception())]
-        new = sum(log.result() for log in self._logs if not log.exception())
-        routes = [view.result() for view in self._views if not (failures or view.exception())]
-        links = [self.address.site + route for route in routes if self.address.site]
-        return Logged(new, len(self._logs) - len(failures) - new, failures, links)
+        failures = [str(log.exception()) for log in self._logs if log.exception()]
+        are_new = [log.result() for log in self._logs if not log.exception()]
+        return Logged(
+            new=are_new.count(True),
+            old=are_new.count(False),
+            failures=failures,
+            links=[] if failures else self._links(),
+        )
 
-
-# What follows runs in the logging process.
-
-_opened: list["Logger | Exception | None"] = [None]
-"""The store; or why it cannot be used; or None if it is only to be read, and holds nothing."""
-
-
-def _open(address: Address, read_only: bool) -> None:
-    from pipeline.tracking.logger import Logger
-    from pipeline.tracking.store import NoRuns, Store
-
-    try:
-        _opened[0] = Logger(Store(address, create=not read_only))
-    except NoRuns:
-        _opened[0] = None
-    except Exception as error:
-        _opened[0] = PocketlineError(explain(error))
-
-
-@contextmanager
-def _logger() -> Iterator["Logger"]:
-    """A store that cannot even be asked is not tried again for each run that is left."""
-    logger = _opened[0]
-    if logger is None or isinstance(logger, Exception):
-        raise logger or PocketlineError("no store is open")
-    try:
-        with logger.store.explaining():
-            yield logger
-    except Exception as error:
-        if not logger.store.answers():
-            _opened[0] = PocketlineError(explain(error))
-        raise
-
-
-def _has(experiment: str, fingerprint: str) -> bool:
-    if _opened[0] is None:
-        return False
-    with _logger() as logger:
-        return logger.find(experiment, fingerprint) is not None
-
-
-def _restore(experiment: str, fingerprint: str, folder: Path) -> None:
-    with _logger() as logger:
-        logger.restore(experiment, fingerprint, folder)
-
-
-def _save_view(view: View) -> str:
-    with _logger() as logger:
-        return logger.store.save_view(view)
-
-
-def _show(running: list[tuple[Entry, LiveStatus]]) -> None:
-    with _logger() as logger:
-        for entry, news in running:
-            logger.show(entry, news)
-
-
-def _abandon(status: str | None, only: Entry | None = None) -> None:
-    with _logger() as logger:
-        logger.abandon(status, only)
-
-
-def _log(entry: Entry) -> bool:
-    with _logger() as logger:
-        return logger.log(entry)
-
-
-def orphaned() -> None:
-    """The command has gone, so nothing will finish the runs that it showed as RUNNING."""
-    _abandon("KILLED")
+    def _links(self) -> list[str]:
+        routes = [route.result() for route in self._view_routes if not route.exception()]
+        site = self.address.site
+        return [site + route for route in routes] if site else []

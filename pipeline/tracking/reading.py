@@ -1,4 +1,4 @@
-"""Reading runs back from the store."""
+"""Reading runs back from the store, as `RunResult`s."""
 
 import re
 import tempfile
@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from pipeline.errors import PocketlineError, suggest
@@ -17,77 +18,76 @@ from pipeline.tracking.store import Store
 
 
 class Reader:
-    def __init__(self, store: Store, scratch: Path) -> None:
-        self.store, self._scratch = store, scratch
+    """Finds Pocketline's finished runs. A `condition` is a filter as in MLflow's search box."""
+
+    def __init__(self, store: Store, downloads: Path) -> None:
+        self.store = store
+        self._downloads = downloads
 
     def runs(self, experiment: str | None = None, condition: str = "") -> list[RunResult]:
-        """Pocketline's finished runs, the last asked for first."""
+        """Return the runs of one experiment, or of all. The last asked for comes first."""
         names = {each.experiment_id: each.name for each in self.store.experiments()}
-        chosen = [key for key, name in names.items() if experiment in (None, name)]
-        if not chosen:
+        chosen_ids = [key for key, name in names.items() if experiment in (None, name)]
+        if not chosen_ids:
             remedy = suggest(experiment, names.values())
             raise PocketlineError(f"There is no experiment called {experiment!r}. {remedy}")
-        records = []
-        for run in self.store.search(chosen, condition):
-            info, data = run.info, run.data
-            if info.status == "FINISHED" and "fingerprint" in data.tags and "E_out" in data.metrics:
-                asked = data.tags.get("asked", "")
-                when = int(asked) if asked.isdecimal() else info.start_time * 10**6
-                local = self.store.folder_of(info.artifact_uri)
-                record = RunResult(
-                    name=info.run_name,
-                    folder=local or self._scratch / info.run_id,
-                    params=data.params,
-                    metrics=data.metrics,
-                    tags=data.tags,
-                    run_id=info.run_id,
-                    experiment=names[info.experiment_id],
-                    asked=when,
-                    download=None if local else partial(self._download, info.run_id),
-                )
-                records.append(record)
-        return sorted(records, key=lambda record: -record.asked)
+        results = [
+            self._as_result(run, names[run.info.experiment_id])
+            for run in self.store.search(chosen_ids, condition)
+            if _is_ours_and_finished(run)
+        ]
+        return sorted(results, key=lambda result: -result.asked)
 
     def current(
         self, experiment: str | None, condition: str, last: bool = False, some: bool = True
     ) -> list[RunResult]:
-        """Those that no newer code has repeated, whether or not the newer match too.
+        """Return the runs that no newer code has repeated, whether or not the newer match too.
 
-        With `last`, only those that the last command asked for.
+        `last` keeps only those that the last command asked for. With `some`, none is an error.
         """
-        records = without_superseded(self.runs(experiment))
-        if last and records:
-            newest = max(records, key=lambda record: record.asked)
-            sweep = newest.tags.get("sweeps", "").rpartition(" ")[2]
-            records = [record for record in records if sweep in record.tags.get("sweeps", "")]
+        results = without_superseded(self.runs(experiment))
+        if last and results:
+            last_sweep = results[0].tags.get("sweeps", "").rpartition(" ")[2]
+            results = [result for result in results if last_sweep in result.tags.get("sweeps", "")]
         if condition:
-            matching = {record.run_id for record in self.runs(experiment, condition)}
-            records = [record for record in records if record.run_id in matching]
-        if some and not records:
+            matching = {result.run_id for result in self.runs(experiment, condition)}
+            results = [result for result in results if result.run_id in matching]
+        if some and not results:
             raise PocketlineError("No finished run matches. Widen --filter or --experiment.")
-        return records
+        return results
 
     def named(self, run: str) -> list[RunResult]:
-        """The run with this id, or those with this name."""
+        """Return the run with this id, or those with this name."""
         # A name is compared here, never put into a query.
-        condition = f"attributes.run_id = '{run}'" if re.fullmatch("[0-9a-f]{32}", run) else ""
-        records = self.runs(condition=condition)
-        if not (
-            found := [
-                record
-                for record in records
-                if run in (record.run_id, record.name, record.short_name)
-            ]
-        ):
-            names = dict.fromkeys(record.short_name for record in records)
+        is_id = re.fullmatch("[0-9a-f]{32}", run)
+        results = self.runs(condition=f"attributes.run_id = '{run}'" if is_id else "")
+        found = [each for each in results if run in (each.run_id, each.name, each.short_name)]
+        if not found:
+            names = dict.fromkeys(result.short_name for result in results)
             raise PocketlineError(
                 f"No finished run or folder is called {run!r}. {suggest(run, names)}"
             )
         return found
 
+    def _as_result(self, run: Run, experiment: str) -> RunResult:
+        run_id = run.info.run_id
+        asked = run.data.tags.get("asked", "")
+        local_folder = self.store.local_artifacts(run)
+        return RunResult(
+            name=run.info.run_name,
+            folder=local_folder or self._downloads / run_id,
+            params=run.data.params,
+            metrics=run.data.metrics,
+            tags=run.data.tags,
+            run_id=run_id,
+            experiment=experiment,
+            asked=int(asked) if asked.isdecimal() else run.info.start_time * 10**6,
+            download=None if local_folder else partial(self._download, run_id),
+        )
+
     def _download(self, run_id: str, name: str) -> None:
-        """Fetch a run's file into a folder that lasts as long as the reader, if it has one."""
-        folder = self._scratch / run_id
+        """Fetch a run's file, if it has one of that name."""
+        folder = self._downloads / run_id
         folder.mkdir(exist_ok=True)
         with suppress(MlflowException, FileNotFoundError):
             self.store.client.download_artifacts(run_id, name, str(folder))
@@ -95,10 +95,11 @@ class Reader:
 
 @contextmanager
 def reading(workspace: Workspace) -> Iterator[Reader]:
+    """Yield a reader of the project's store. The files that it downloads last for the block."""
     address = Address.of(workspace)
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield Reader(Store(address, create=False), Path(scratch))
+        with tempfile.TemporaryDirectory() as downloads:
+            yield Reader(Store(address, create=False), Path(downloads))
     except MlflowException as error:
         if error.error_code == "INVALID_PARAMETER_VALUE":
             raise PocketlineError(
@@ -108,3 +109,8 @@ def reading(workspace: Workspace) -> Iterator[Reader]:
         raise PocketlineError(
             f"Cannot read the runs in {address}: {error.message[:600]}"
         ) from error
+
+
+def _is_ours_and_finished(run: Run) -> bool:
+    is_ours = "fingerprint" in run.data.tags and "E_out" in run.data.metrics
+    return is_ours and run.info.status == "FINISHED"

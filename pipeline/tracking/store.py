@@ -1,31 +1,34 @@
-"""Opening an MLflow store, finding things in it, and sending them."""
+"""`Store`: an open MLflow store, in which runs and experiments are found and written."""
 
 import json
-import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import requests
 from filelock import BaseFileLock, FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Experiment, InputTag, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
+from mlflow.store.entities import PagedList
 from mlflow.utils.file_utils import local_file_uri_to_path
 from sqlalchemy.exc import SQLAlchemyError
 
 from pipeline.errors import PocketlineError
-from pipeline.storage import folders
-from pipeline.tracking import database, views
+from pipeline.tracking import database
 from pipeline.tracking.address import Address
-from pipeline.tracking.shortcuts import Curves, Shortcuts
+from pipeline.tracking.direct_insert import Curve, DirectInsert
 
-PAGE = 1000
-BATCH = 800
+RUNS_PER_PAGE = 1000
+POINTS_PER_BATCH = 800
 """MLflow takes 1,000 things in a batch, of which up to 100 may be params, and 100 tags."""
-BATCH_OF_ONE_METRIC = 250
-"""Azure's limit."""
+POINTS_OF_ONE_METRIC = 250
+"""Azure's limit for a batch."""
+
+Item = TypeVar("Item")
 
 
 class NoRuns(PocketlineError):
@@ -33,43 +36,56 @@ class NoRuns(PocketlineError):
 
 
 class Store:
+    """MLflow's `client`, with the locks, limits and retries that sharing a store needs."""
+
     def __init__(self, address: Address, create: bool = True) -> None:
         self.address = address
-        self._ids: dict[str, str] = {}
+        self._experiment_ids: dict[str, str] = {}
         try:
-            if not self._is_listening():
-                raise ValueError("nothing answers there")
-            if not (address.is_server or database.holds_a_store(address) or create):
-                raise NoRuns(f"There are no runs yet in {address}. Run `pocketline` first.")
-            with self.lock("store"):
-                if address.database:
-                    database.prepare(address, address.database)
-                self.client = MlflowClient(address.uri)
+            self.client = self._open(create)
         except (MlflowException, SQLAlchemyError, ImportError, ValueError) as error:
             raise PocketlineError(
                 f"Cannot open {address}: {error}. Check MLFLOW_TRACKING_URI, and that its server "
                 "or database is running and its driver or plugin installed."
             ) from error
-        self._shortcuts = Shortcuts.of(address.database) if address.database else None
+        self._direct = DirectInsert.open(address.database) if address.database else None
 
-    def answers(self) -> bool:
-        with suppress(Exception):
-            return (
-                self._is_listening() and self.client.search_experiments(max_results=1) is not None
-            )
-        return False
+    def _open(self, create: bool) -> MlflowClient:
+        address = self.address
+        if not self._is_listening():
+            raise ValueError("nothing answers there")
+        exists = address.is_server or database.holds_a_store(address)
+        if not exists and not create:
+            raise NoRuns(f"There are no runs yet in {address}. Run `pocketline` first.")
+        with self.lock_store():
+            if address.database:
+                database.prepare(address, address.database)
+            return MlflowClient(address.uri)
 
     def _is_listening(self) -> bool:
-        """MLflow's retries outlast a rate limit, and so would knock at a shut door for minutes."""
+        """Return False if a server takes no connection, which MLflow would retry for minutes."""
+        if not self.address.site:
+            return True
         try:
-            if self.address.site:
-                requests.head(f"{self.address.site}/health", timeout=5)
+            requests.head(f"{self.address.site}/health", timeout=5)
         except requests.RequestException as error:
+            # Its subclasses, for timeouts, proxies and certificates, are left to MLflow.
             return type(error) is not requests.ConnectionError
         return True
 
+    def answers(self) -> bool:
+        """Return whether the store can still be asked anything."""
+        try:
+            if not self._is_listening():
+                return False
+            self.client.search_experiments(max_results=1)
+        except Exception:
+            return False
+        return True
+
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explaining_refusals(self) -> Iterator[None]:
+        """Turn a server's refusal within the block into a message with a remedy."""
         try:
             yield
         except MlflowException as error:
@@ -80,148 +96,163 @@ class Store:
                 "your own with tracking.experiment=NAME, or check your credentials."
             ) from error
 
-    def lock(self, name: str) -> BaseFileLock:
-        """The system frees it when its holder dies, so whoever gets it knows that none is alive."""
-        (self.address.folder / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.address.folder / "locks" / name)
+    # Locks between processes. The system frees a lock when its holder dies.
 
-    def find_experiment(self, name: str) -> str | None:
-        if name not in self._ids:
-            found = self.client.get_experiment_by_name(name)
-            if found and found.lifecycle_stage == "active":
-                self._ids[name] = found.experiment_id
-        return self._ids.get(name)
+    def lock_store(self) -> BaseFileLock:
+        """Return the lock for making or changing the database, or an experiment."""
+        return self._lock("store")
 
-    def experiment(self, name: str) -> str:
-        """The experiment of this name, made if need be."""
-        if found := self.find_experiment(name):
-            return found
-        with self.lock("store"):
-            old = self.client.get_experiment_by_name(name)
-            if old and old.lifecycle_stage == "active":
-                return old.experiment_id
-            if old:
-                # A deleted experiment keeps its name. It stays in the bin, under another.
-                self.client.restore_experiment(old.experiment_id)
-                self.client.rename_experiment(
-                    old.experiment_id, f"{name} (deleted {time.time_ns()})"
-                )
-                self.client.delete_experiment(old.experiment_id)
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            tags |= {database.OURS: "true"} if self.address.database else {}
-            location = None if self.address.is_server else self.address.artifacts
-            try:
-                return self.client.create_experiment(name, location, tags)
-            except MlflowException as error:
-                if found := self.find_experiment(name):  # another machine was first
-                    return found
-                # MLflow drops the HTTP status of a gateway's refusal, so a 403 cannot be told.
-                raise PocketlineError(
-                    f"it would not make the experiment {name!r} ({error.message[:200]}). Name one "
-                    "of your own with tracking.experiment=NAME; Databricks wants /Users/YOU/NAME."
-                ) from error
+    def lock_run(self, fingerprint: str) -> BaseFileLock:
+        """Return the lock for writing a run. Runs share 256 locks, so that files do not pile up."""
+        return self._lock(fingerprint[:2])
+
+    def _lock(self, name: str) -> BaseFileLock:
+        folder = self.address.folder / "locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / name)
+
+    # Experiments
 
     def experiments(self) -> list[Experiment]:
-        found: list[Experiment] = []
-        token = None
-        while True:
-            page = self.client.search_experiments(page_token=token)
-            found += page
-            if not (token := page.token):
-                return found
+        """Return all the experiments that are not deleted."""
+        return list(_all_pages(self.client.search_experiments))
 
-    def tagged(self, experiment: str, key: str, digest: str) -> list[Run]:
-        """The newest first."""
-        if self._shortcuts and not self._shortcuts.has_tag(key, digest):
-            return []
-        found = self.find_experiment(experiment)
-        return list(self.search([found], f"tags.{key} = '{digest}'")) if found else []
+    def find_experiment(self, name: str) -> str | None:
+        """Return the id of the experiment of this name, if there is one."""
+        if name not in self._experiment_ids:
+            found = self.client.get_experiment_by_name(name)
+            if found and found.lifecycle_stage == "active":
+                self._experiment_ids[name] = found.experiment_id
+        return self._experiment_ids.get(name)
+
+    def experiment(self, name: str) -> str:
+        """Return the id of the experiment of this name, which is made if need be."""
+        experiment_id = self.find_experiment(name)
+        if experiment_id:
+            return experiment_id
+        with self.lock_store():
+            existing = self.client.get_experiment_by_name(name)
+            if existing and existing.lifecycle_stage == "active":
+                return existing.experiment_id
+            if existing:
+                self._free_name(existing)
+            return self._create_experiment(name)
+
+    def _free_name(self, deleted: Experiment) -> None:
+        """Rename a deleted experiment, which would keep its name. It stays in the bin."""
+        new_name = f"{deleted.name} (deleted {time.time_ns()})"
+        self.client.restore_experiment(deleted.experiment_id)
+        self.client.rename_experiment(deleted.experiment_id, new_name)
+        self.client.delete_experiment(deleted.experiment_id)
+
+    def _create_experiment(self, name: str) -> str:
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        if self.address.database:
+            tags[database.ARTIFACTS_BESIDE_STORE] = "true"
+        location = None if self.address.is_server else self.address.artifacts.as_uri()
+        try:
+            return self.client.create_experiment(name, location, tags)
+        except MlflowException as error:
+            made_by_another_machine = self.find_experiment(name)
+            if made_by_another_machine:
+                return made_by_another_machine
+            # MLflow drops the HTTP status of a gateway's refusal, so a 403 cannot be told.
+            raise PocketlineError(
+                f"it would not make the experiment {name!r} ({error.message[:200]}). Name one "
+                "of your own with tracking.experiment=NAME; Databricks wants /Users/YOU/NAME."
+            ) from error
+
+    # Finding runs
 
     def search(self, experiment_ids: list[str], condition: str) -> Iterator[Run]:
-        token = None
-        while True:
-            page = self.client.search_runs(
-                experiment_ids, condition, max_results=PAGE, page_token=token
-            )
-            yield from page
-            if not (token := page.token):
-                return
+        """Yield the runs that match one of MLflow's filters, the newest first."""
+        search = partial(
+            self.client.search_runs, experiment_ids, condition, max_results=RUNS_PER_PAGE
+        )
+        return _all_pages(search)
 
-    def send(self, run: Run, params: dict[str, str], curves: Curves, tags: dict[str, str]) -> None:
-        """One timestamp for the whole run makes a point that is sent twice the same point."""
-        run_id, timestamp = run.info.run_id, run.info.start_time
-        batches: list[list[Metric]] = [[]]
-        if self._shortcuts:
-            curves, params = self._shortcuts.log(run.info, params, curves), {}
-        if not (curves or params or tags):
+    def runs_tagged(self, experiment: str, key: str, digest: str) -> list[Run]:
+        """Return the experiment's runs whose tag `key` is this digest, the newest first."""
+        if self._direct and not self._direct.has_tag(key, digest):
+            return []
+        experiment_id = self.find_experiment(experiment)
+        if experiment_id is None:
+            return []
+        return list(self.search([experiment_id], f"tags.{key} = '{digest}'"))
+
+    def finished_run(self, experiment: str, fingerprint: str) -> Run | None:
+        """Return the experiment's newest finished run with this fingerprint."""
+        runs = self.runs_tagged(experiment, "fingerprint", fingerprint)
+        return next((run for run in runs if run.info.status == "FINISHED"), None)
+
+    def local_artifacts(self, run: Run) -> Path | None:
+        """Return the folder of a run's artifacts, if it is on this machine."""
+        uri = run.info.artifact_uri
+        if self.address.is_server or not uri.startswith("file:"):
+            return None
+        return Path(local_file_uri_to_path(uri))
+
+    # Writing runs
+
+    def send(
+        self, run: Run, *, params: dict[str, str], curves: dict[str, Curve], tags: dict[str, str]
+    ) -> None:
+        """Add params, metrics and tags to a run. Sending them again changes nothing."""
+        if self._direct:
+            # MLflow has its own ways with NaN and infinity, so such curves are left to it.
+            finite = {key: curve for key, curve in curves.items() if curve.is_finite}
+            self._direct.insert_params(run.info, params)
+            self._direct.insert_metrics(run.info, finite)
+            params = {}
+            curves = {key: curve for key, curve in curves.items() if key not in finite}
+        if not (params or curves or tags):
             return
-        longest = max((len(steps) for steps, _ in curves.values()), default=0)
-        for first in range(0, longest, BATCH_OF_ONE_METRIC):
-            some = slice(first, first + BATCH_OF_ONE_METRIC)
-            if first:
-                batches.append([])
-            for key, (steps, values) in curves.items():
-                if len(batches[-1]) + len(steps[some]) > BATCH:
-                    batches.append([])
-                points = zip(values[some], steps[some], strict=True)
-                batches[-1] += [Metric(key, value, timestamp, step) for value, step in points]
-        rest = [Param(*item) for item in params.items()], [RunTag(*item) for item in tags.items()]
-        for k, metrics in enumerate(batches):
-            self.client.log_batch(run_id, metrics, *(() if k else rest), synchronous=True)
+        # With one timestamp for the whole run, a point that is sent twice is the same point.
+        first_batch, *other_batches = _batches(curves, timestamp=run.info.start_time)
+        self.client.log_batch(
+            run.info.run_id,
+            metrics=first_batch,
+            params=[Param(key, value) for key, value in params.items()],
+            tags=[RunTag(key, value) for key, value in tags.items()],
+            synchronous=True,
+        )
+        for batch in other_batches:
+            self.client.log_batch(run.info.run_id, metrics=batch, synchronous=True)
 
-    def folder_of(self, artifacts: str) -> Path | None:
-        """Where the artifacts at this URI lie, if that is on this machine."""
-        is_here = artifacts.startswith("file:") and not self.address.is_server
-        return Path(local_file_uri_to_path(artifacts)) if is_here else None
-
-    def upload(self, run: Run, folder: Path, names: list[str]) -> None:
-        """By name, as the folder may hold the user's files, or another process's drafts."""
-        local = self.folder_of(run.info.artifact_uri)
-        for name in names:
-            if local:
-                with (folder / name).open("rb") as file, folders.replacing(local / name) as copy:
-                    shutil.copyfileobj(file, copy)
-            else:
-                under = name.rpartition("/")[0] or None
-                self.client.log_artifact(run.info.run_id, str(folder / name), under)
-
-    def finish(self, run: Run, data: str, digest: str, end_time: int) -> None:
-        """Name the data set that it was trained on, and mark it FINISHED."""
-        dataset = Dataset(data, digest, "code", json.dumps({"tags": {"data": data}}))
-        use = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
-        if self._shortcuts:
-            self._shortcuts.finish(run.info, use, end_time)
+    def finish(self, run: Run, *, data: str, data_digest: str, end_time: int) -> None:
+        """Name the data set that a run was trained on, and mark the run FINISHED."""
+        dataset = Dataset(data, data_digest, "code", json.dumps({"tags": {"data": data}}))
+        trained_on = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
+        if self._direct:
+            self._direct.finish_run(run.info, trained_on, end_time)
             return
         try:
-            self.client.log_inputs(run.info.run_id, [use])
+            self.client.log_inputs(run.info.run_id, [trained_on])
         except MlflowException:
             # Two runs that are both the first to use a data set both try to create it.
-            self.client.log_inputs(run.info.run_id, [use])
+            self.client.log_inputs(run.info.run_id, [trained_on])
         self.client.set_terminated(run.info.run_id, end_time=end_time)
 
-    def save_view(self, view: views.View) -> str:
-        """Returns its route in the UI. The oldest views make way."""
-        experiment_id, (key, state) = self.experiment(view.experiment), view.tag
-        self.client.set_experiment_tag(experiment_id, key, state)
-        for _, old in views.newest_first(self.client.get_experiment(experiment_id).tags)[
-            views.KEPT :
-        ]:
-            try:
-                self.client.delete_experiment_tag(experiment_id, old)
-            except MlflowException:  # a server before 3.2 cannot, so the view is emptied
-                self.client.set_experiment_tag(experiment_id, old, "")
-        return views.route(experiment_id, key)
 
-    def last_route(self) -> str:
-        """To the view of the last command, in whichever experiment."""
-        experiments = self.experiments()
-        saved = [
-            (*view, e.experiment_id) for e in experiments for view in views.newest_first(e.tags)
-        ]
-        if saved:
-            _, tag, experiment_id = max(saved)
-            return views.route(experiment_id, tag)
-        newest = max(
-            experiments, key=lambda e: (e.name != "Default", e.creation_time or 0), default=None
-        )
-        return views.route(newest.experiment_id, None) if newest else "/"
+def _all_pages(search: Callable[..., PagedList[Item]]) -> Iterator[Item]:
+    page = search()
+    yield from page
+    while page.token:
+        page = search(page_token=page.token)
+        yield from page
+
+
+def _batches(curves: dict[str, Curve], timestamp: int) -> list[list[Metric]]:
+    """Split the curves' points into batches that any server takes. There is at least one."""
+    batches: list[list[Metric]] = []
+    longest = max((len(curve.steps) for curve in curves.values()), default=1)
+    for first in range(0, longest, POINTS_OF_ONE_METRIC):
+        stretch = slice(first, first + POINTS_OF_ONE_METRIC)
+        batches.append([])
+        for key, curve in curves.items():
+            points = zip(curve.steps[stretch], curve.values[stretch], strict=True)
+            metrics = [Metric(key, value, timestamp, step) for step, value in points]
+            if len(batches[-1]) + len(metrics) > POINTS_PER_BATCH:
+                batches.append([])
+            batches[-1] += metrics
+    return batches
