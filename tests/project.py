@@ -21,6 +21,21 @@ from pipeline.tracking.store import Store
 REPO = Path(__file__).parents[1]
 QUICKSTART = (sys.executable, "-m", "pipeline.commands.quickstart")
 SMALL = ["data=digits", "pair=4v9", "iterations=30", "plots.gallery=false"]
+NOT_CLONED = (
+    "/.dvc/cache",
+    "/.dvc/config.local",
+    "/.dvc/tmp",
+    "/.git",
+    "/.hypothesis",
+    "/.mypy_cache",
+    "/.pytest_cache",
+    "/.venv",
+    "/data",
+    "/dist",
+    "/dvc_plots",
+    "/mlruns",
+    "/outputs",
+)
 SLOW = {
     "conf/model/held.yaml": "held:\n  _target_: held.learn\n",
     "held.py": """
@@ -39,11 +54,16 @@ def learn(problem):
 
 def need(available, reason):
     """Skip for want of something, except under .ci/run, which provides everything."""
-    if not available:
-        (pytest.fail if os.environ.get("POCKETLINE_NO_SKIPS") else pytest.skip)(reason)
+    if available:
+        return
+    if os.environ.get("POCKETLINE_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
 
 
 class Project:
+    """A working folder. `store` is an `mlruns` folder to start from."""
+
     def __init__(self, root, store=None):
         self.root = root
         if store:
@@ -51,20 +71,11 @@ class Project:
 
     @classmethod
     def clone(cls, root, git=True, store=None):
-        """A copy of the working tree, as a new repository."""
-        unwanted = ("/.venv", "/data", "/outputs", "/mlruns", "/.git", "/dist", "/dvc_plots")
-        unwanted += (
-            "/.dvc/cache",
-            "/.dvc/tmp",
-            "/.dvc/config.local",
-            "/.mypy_cache",
-            "/.hypothesis",
-            "/.pytest_cache",
-        )
+        """Return a copy of the working tree, as a new repository."""
 
         def ignore(folder, names):
             prefix = "" if Path(folder) == REPO else "/" + Path(folder).relative_to(REPO).as_posix()
-            return [name for name in names if f"{prefix}/{name}" in unwanted]
+            return [name for name in names if f"{prefix}/{name}" in NOT_CLONED]
 
         shutil.copytree(REPO, root, ignore=ignore)
         project = cls(root, store)
@@ -100,6 +111,7 @@ class Project:
         )
 
     def sh(self, *command, fails=False, **options):
+        """Run a command, check that it `fails` or not and has no traceback, and return its text."""
         process = self.start(*command, **options)
         output, _ = process.communicate(timeout=900)
         assert (process.returncode != 0) == fails, output
@@ -113,9 +125,11 @@ class Project:
     def store(self):
         return Store(Address.of(Workspace(self.root)))
 
-    def runs(self):
+    def runs(self, experiment=None):
+        """Return MLflow's runs of one experiment, or of all, the newest first."""
         store = self.store
-        return list(store.search([e.experiment_id for e in store.experiments()], ""))
+        chosen = [each for each in store.experiments() if experiment in (None, each.name)]
+        return list(store.search([each.experiment_id for each in chosen], ""))
 
     def history(self, run, key):
         points = self.store.client.get_metric_history(run.info.run_id, key)
@@ -124,9 +138,9 @@ class Project:
     def artifacts(self, run):
         return {file.path for file in self.store.client.list_artifacts(run.info.run_id)}
 
-    def assert_complete(self, count, points):
+    def assert_complete(self, count, points, experiment=None):
         """Each run is there once, finished, with all of its points and files."""
-        runs = self.runs()
+        runs = self.runs(experiment)
         assert [run.info.status for run in runs] == ["FINISHED"] * count
         assert len({run.data.tags["fingerprint"] for run in runs}) == count
         for run in runs:
@@ -136,6 +150,7 @@ class Project:
 
     @contextmanager
     def serving(self, *command, port, path="/health", **options):
+        """Yield the URL of the server that the command starts, and then kill it."""
         # A file, as a server stops once its log fills a pipe that nobody reads.
         with tempfile.TemporaryFile("a+") as log:
             process = self.start(*command, stdout=log, **options)

@@ -2,24 +2,22 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing, redirect_stdout
+from dataclasses import dataclass, replace
+from io import StringIO
+from pathlib import Path
 
 import numpy as np
 import pytest
-from alembic.migration import MigrationContext
-from alembic.operations import Operations
-from mlflow import MlflowClient
-from sqlalchemy import create_engine
 
 from pipeline import run
 from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from pipeline.datasets.dataset import Rows
-from pipeline.stages import download as data
+from pipeline.results.run_result import RunResult
+from pipeline.stages import download
 from pipeline.storage import folders
-from pipeline.tracking import internals
 from pipeline.tracking.address import sqlite_uri
-from pipeline.tracking.shortcuts import Shortcuts
 from tests.project import SLOW, SMALL, Project, kill_tree, wait_for
 
 
@@ -38,10 +36,18 @@ def delete(project, name):
     return found.info.run_id
 
 
-def test_a_default_run_takes_600_kilobytes_at_most(project, mirror):
-    before = size(project, "mlruns")
-    assert len(run()) == 2
-    assert size(project, "mlruns", "outputs/runs") - before <= 2 * 600_000
+def clean(*options):
+    """Return what `pocketline clean` prints."""
+    with redirect_stdout(StringIO()) as output:
+        dispatch(["clean", *options])
+    return output.getvalue()
+
+
+def add_held_learner(project):
+    """Give the project `model=held`, which trains until the file `hold` is removed."""
+    for name, text in SLOW.items():
+        project.write(name, text)
+    project.write("hold", "")
 
 
 def test_raw_features_are_cached_once(project):
@@ -52,71 +58,146 @@ def test_raw_features_are_cached_once(project):
 
 def test_rows_of_few_values_are_cached_in_little_space(tmp_path):
     X = np.eye(50, 4000, 7, np.float32) * np.arange(1, 51, dtype=np.float32)[:, None]
-    folders.write(tmp_path, {"train.npz": data.as_arrays(Rows(X, np.arange(50)))})
-    read = data.read_rows(tmp_path, "train").X
+    folders.write(tmp_path, {"train.npz": download.rows_as_arrays(Rows(X, np.arange(50)))})
+    read = download.read_rows(tmp_path / "train.npz").X
     assert np.array_equal(read, X) and read.dtype == X.dtype
     assert (tmp_path / "train.npz").stat().st_size < X.nbytes / 100
 
 
-@pytest.mark.filterwarnings("ignore:Unnamed CHECK constraint")
-def test_mlflows_own_table_is_compacted_whole_and_can_still_be_migrated(tmp_path):
-    file = tmp_path / "mlflow.db"
-    client = MlflowClient(sqlite_uri(file))
-    info = client.create_run(client.create_experiment("e", tmp_path.as_uri())).info
-    run_id = info.run_id
-    Shortcuts.of(file).log(info, {}, {"E_in": ([*range(9000)], [0.5] * 9000)})
-    client.log_metric(run_id, "E_in", float("inf"), 1, 9000)
-    points, before = client.get_metric_history(run_id, "E_in"), file.stat().st_size
-    internals.compact(file)
-    assert file.stat().st_size < before - 9000 * 150
-    with create_engine(sqlite_uri(file)).begin() as connection:
-        operations = Operations(MigrationContext.configure(connection))
-        operations.drop_index("index_metrics_run_uuid")
-        with operations.batch_alter_table("metrics", recreate="always") as table:
-            table.alter_column("key", nullable=False)
-    assert client.get_metric_history(run_id, "E_in") == points
+@dataclass(kw_only=True)
+class Cleaning:
+    """A project in which PLA's run was deleted, and which then had a dry run and a cleaning."""
+
+    project: Project
+    results: list[RunResult]
+    unlogged: RunResult
+    deleted_id: str
+    other_programs_id: str
+    users_files: set[Path]
+    before: dict[Path, int]
+    after_dry_run: dict[Path, int]
+    after: dict[Path, int]
+    dry_run_output: str
+    output: str
+
+    @property
+    def removed(self):
+        return self.before.keys() - self.after.keys()
 
 
-def test_clean_frees_caches_and_deleted_runs_and_nothing_else(project, capsys):
-    pla, pocket = run(*SMALL, "iterations=2000")
-    (unlogged,) = run(*SMALL, "model=regression", until="evaluate")
-    run(*SMALL, "model=averaged", until="train")
-    gone, client = delete(project, "4v9 pla"), project.store.client
-    client.delete_run(theirs := client.create_run("0").info.run_id)
-    cache = next(project.root.glob("data/cache/datasets/*"))
-    others = ["data/mine.csv", "data/downloads/a.gz", "data/dvc/features/a-0123456789ab/train.npz"]
-    others += [pla.folder / "notes.txt", cache / "mine.npz", "data/cache/features/mine/train.npz"]
-    for name in others:
-        project.write(name, "not Pocketline's")
-    before, database = sizes(project, "."), project.root / "mlruns/mlflow.db"
+@pytest.fixture(scope="module")
+def cleaning(tmp_path_factory, empty_store):
+    project = Project(tmp_path_factory.mktemp("cleaning"), store=empty_store)
+    with chdir(project.root):
+        pla, pocket = run(*SMALL, "iterations=2000")
+        (unlogged,) = run(*SMALL, "model=regression", until="evaluate")
+        run(*SMALL, "model=averaged", until="train")
+        deleted_id = delete(project, "4v9 pla")
+        client = project.store.client
+        other_programs_id = client.create_run("0").info.run_id
+        client.delete_run(other_programs_id)
+        users_files = [
+            "data/mine.csv",
+            "data/downloads/a.gz",
+            "data/dvc/features/a-0123456789ab/train.npz",
+            "data/cache/features/mine/train.npz",
+            next(project.root.glob("data/cache/datasets/*")) / "mine.npz",
+            pla.folder / "notes.txt",
+        ]
+        for name in users_files:
+            project.write(name, "not Pocketline's")
 
-    dispatch(["clean", "--dry-run"])
-    assert sizes(project, ".") == before
-    dispatch(["clean"])
-    after, said = sizes(project, "."), capsys.readouterr().out
-    removed = before.keys() - after.keys()
-    places = (cache.parents[1], pla.folder, project.root / "mlruns/artifacts" / gone)
-    assert removed == {
-        file for file in before if any(map(file.is_relative_to, places))
-    } - {project.root / name for name in others}  # fmt: skip
-    assert after[database] < before[database] - 200_000
-    assert f"Would free {sum(before[file] for file in removed) / 1e6:.1f} MB" in said
-    assert f"Freed {(sum(before.values()) - sum(after.values())) / 1e6:.1f} MB" in said
-    with closing(sqlite3.connect(database)) as db:
-        assert not db.execute("SELECT 1 FROM metrics WHERE run_uuid = ?", [gone]).fetchall()
-    assert client.get_run(theirs) and folders.is_whole(unlogged.folder)
-    project.assert_complete(1, points=2001)
+        before = sizes(project, ".")
+        dry_run_output = clean("--dry-run")
+        after_dry_run = sizes(project, ".")
+        output = clean()
+    return Cleaning(
+        project=project,
+        results=[pla, pocket],
+        unlogged=unlogged,
+        deleted_id=deleted_id,
+        other_programs_id=other_programs_id,
+        users_files={project.root / name for name in users_files},
+        before=before,
+        after_dry_run=after_dry_run,
+        after=sizes(project, "."),
+        dry_run_output=dry_run_output,
+        output=output,
+    )
 
+
+@pytest.fixture
+def cleaned_copy(cleaning, tmp_path, monkeypatch):
+    copy = Project(shutil.copytree(cleaning.project.root, tmp_path / "copy"))
+    monkeypatch.chdir(copy.root)
+    return copy
+
+
+def test_a_dry_run_of_clean_removes_nothing(cleaning):
+    assert cleaning.after_dry_run == cleaning.before
+
+
+def test_a_dry_run_of_clean_says_how_much_would_be_freed(cleaning):
+    freed = sum(cleaning.before[file] for file in cleaning.removed)
+    assert f"Would free {freed / 1e6:.1f} MB" in cleaning.dry_run_output
+
+
+def test_clean_says_how_much_it_freed(cleaning):
+    freed = sum(cleaning.before.values()) - sum(cleaning.after.values())
+    assert f"Freed {freed / 1e6:.1f} MB" in cleaning.output
+
+
+def test_clean_removes_the_files_of_caches_and_deleted_runs_and_no_others(cleaning):
+    root = cleaning.project.root
+    pla, _ = cleaning.results
+    places = (root / "data/cache", pla.folder, root / "mlruns/artifacts" / cleaning.deleted_id)
+    in_those_places = {file for file in cleaning.before if any(map(file.is_relative_to, places))}
+    assert cleaning.removed == in_those_places - cleaning.users_files
+
+
+def test_clean_removes_a_deleted_runs_rows(cleaning):
+    with closing(sqlite3.connect(cleaning.project.root / "mlruns/mlflow.db")) as db:
+        rows = db.execute("SELECT 1 FROM metrics WHERE run_uuid = ?", [cleaning.deleted_id])
+        assert not rows.fetchall()
+
+
+def test_clean_shrinks_the_database(cleaning):
+    database = cleaning.project.root / "mlruns/mlflow.db"
+    assert cleaning.after[database] < cleaning.before[database] - 200_000
+
+
+def test_clean_leaves_another_programs_deleted_run(cleaning):
+    assert cleaning.project.store.client.get_run(cleaning.other_programs_id)
+
+
+def test_clean_leaves_a_run_that_is_not_yet_logged(cleaning):
+    assert folders.is_whole(cleaning.unlogged.folder)
+
+
+def test_clean_leaves_a_logged_run_whole(cleaning):
+    cleaning.project.assert_complete(1, points=2001)
+
+
+def test_clean_removes_saved_training_once_it_is_evaluated(cleaned_copy):
+    assert sizes(cleaned_copy, "outputs/trained")
     run(*SMALL, "model=averaged", until="evaluate")
-    dispatch(["clean"])
-    assert not sizes(project, "outputs/trained")
-    assert run(*SMALL, "iterations=2000") == [pla, pocket]
+    clean()
+    assert not sizes(cleaned_copy, "outputs/trained")
+
+
+def test_the_same_command_gives_the_same_results_after_clean(cleaning, cleaned_copy):
+    def without_folder(result):
+        return replace(result, folder=Path(result.folder.name), run_id="")
+
+    again = run(*SMALL, "iterations=2000")
+    assert list(map(without_folder, again)) == list(map(without_folder, cleaning.results))
 
 
 def test_clean_keeps_what_a_live_run_or_a_registered_model_needs(project):
     models = "model=[pla,pocket,regression]"
     results = run(*SMALL, models)
-    client, live = project.store.client, project.runs()
+    client = project.store.client
+    live = project.runs()
     run(*SMALL, "model=pla", "tracking.experiment=other")
     for each in live:
         client.delete_run(each.info.run_id)
@@ -124,44 +205,54 @@ def test_clean_keeps_what_a_live_run_or_a_registered_model_needs(project):
     client.create_registered_model("best")
     client.create_model_version("best", f"runs:/{registered}/model.npz", registered)
     run(*SMALL, "model=regression", "force=true", until="evaluate")
-    dispatch(["clean"])
+    clean()
     assert all(folders.is_whole(result.folder) for result in results)
     assert len(list(project.root.glob("mlruns/artifacts/*"))) == 2
     assert (project.root / "mlruns/artifacts" / registered).exists()
 
 
-def test_clean_in_a_copy_leaves_the_original_and_a_shared_store(project, monkeypatch, capsys):
+@pytest.fixture
+def copy_with_a_deleted_run(project, monkeypatch):
     run(*SMALL)
     delete(project, "4v9 pla")
-    before = sizes(project, "mlruns")
-    copy = Project(shutil.copytree(project.root, project.root.with_name("copy")))
+    copy = Project(shutil.copytree(project.root, project.root.with_name(f"{project.root.name}-2")))
     monkeypatch.chdir(copy.root)
-    with monkeypatch.context() as patch:
-        patch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(project.root / "mlruns/mlflow.db"))
-        dispatch(["clean"])
-    assert "may be shared" in capsys.readouterr().out
-    dispatch(["clean"])
-    assert len(list(copy.root.glob("mlruns/artifacts/*"))) == 1
+    return copy
+
+
+def test_clean_leaves_a_shared_store(project, copy_with_a_deleted_run, monkeypatch):
+    before = sizes(project, "mlruns")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(project.root / "mlruns/mlflow.db"))
+    assert "may be shared" in clean()
+    assert sizes(project, "mlruns") == before
+
+
+def test_clean_in_a_copy_leaves_the_original(project, copy_with_a_deleted_run):
+    before = sizes(project, "mlruns")
+    clean()
+    assert len(list(copy_with_a_deleted_run.root.glob("mlruns/artifacts/*"))) == 1
     assert sizes(project, "mlruns") == before
 
 
 @pytest.mark.full
-def test_clean_during_a_sweep_takes_only_what_the_sweep_does_not_use(project, capsys):
-    for name, text in {**SLOW, "hold": ""}.items():
-        project.write(name, text)
+def test_clean_during_a_sweep_takes_only_what_the_sweep_does_not_use(project):
+    add_held_learner(project)
     *_, other = run(*SMALL, "pair=[4v9,0v1]", "model=pla", "features=textbook")
     run("data=circle", until="features")
-    delete(project, "4v9 pla"), delete(project, "0v1 pla")
+    delete(project, "4v9 pla")
+    delete(project, "0v1 pla")
     sweep = project.start("pocketline", *SMALL, "pair=[3v8,4v9]", "model=[held,pla]")
     try:
         wait_for(lambda: any(each.info.status == "RUNNING" for each in project.runs()))
-        dispatch(["clean"])
-        assert "of 1 run deleted" in (said := capsys.readouterr().out) and "is running" in said
-        assert not other.folder.exists() and not [*project.root.glob("data/cache/*/circle*")]
+        output = clean()
+        assert "of 1 run deleted" in output
+        assert "is running" in output
+        assert not other.folder.exists()
+        assert not [*project.root.glob("data/cache/*/circle*")]
         assert len([*project.root.glob("data/cache/*/digits*/train.npz")]) == 2
         (project.root / "hold").unlink()
         while sweep.poll() is None:
-            dispatch(["clean"])
+            clean()
         assert sweep.returncode == 0, sweep.stdout.read()
     finally:
         kill_tree(sweep)
@@ -171,10 +262,9 @@ def test_clean_during_a_sweep_takes_only_what_the_sweep_does_not_use(project, ca
 
 
 def test_a_killed_command_claims_nothing(project):
-    for name, text in {**SLOW, "hold": ""}.items():
-        project.write(name, text)
+    add_held_learner(project)
     sweep = project.start("pocketline", "evaluate", *SMALL, "model=held")
     wait_for(lambda: [*project.root.glob("data/cache/features/*/manifest.json")])
     kill_tree(sweep)
-    dispatch(["clean"])
+    clean()
     assert not sizes(project, "data")

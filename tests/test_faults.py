@@ -25,13 +25,15 @@ def can_unshare():
 @pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_the_same_command_completes_an_interrupted_sweep(project, number):
     process = project.start(
-        "pocketline", *GRID, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
+        "pocketline", *GRID, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
     wait_for(lambda: len(list(project.root.glob("mlruns/artifacts/*"))) >= 2)
     process.send_signal(getattr(signal, number))
     output, _ = process.communicate()
-    assert process.returncode != 0 and "Traceback" not in output
-    assert number == "SIGKILL" or "same command carries on" in output
+    assert process.returncode != 0
+    assert "Traceback" not in output
+    if number != "SIGKILL":
+        assert "same command carries on" in output
     project.pocketline(*GRID)
     project.assert_complete(24, points=201)
 
@@ -48,25 +50,29 @@ def test_sigkill_at_twenty_seeded_moments(tmp_path, interface):
         for name in ("data", "outputs", "mlruns", ".dvc/cache"):
             shutil.rmtree(project.root / name, ignore_errors=True)
 
+    def traces():
+        return sorted(file.read_bytes() for file in project.root.glob("outputs/**/trace.csv"))
+
     project.sh(*command)  # so that compiling is not most of the time
     wipe()
     start = time.monotonic()
     project.sh(*command)
     whole = time.monotonic() - start
-    expected = sorted(f.read_bytes() for f in project.root.glob("outputs/**/trace.csv"))
+    expected = traces()
     rng = random.Random(0)
     for moment in range(20):
         wipe()
         process = project.start(*command)
         time.sleep(whole * (moment + rng.random()) / 20)
         kill_tree(process)
-        if emptied := emptied_by_dvc(project.root):  # DVC stops before any stage can mend these
+        emptied = emptied_by_dvc(project.root)
+        if emptied:  # DVC stops before any stage can mend these
             assert emptied[0].name in project.sh(*command, fails=True)
             project.sh(*QUICKSTART)
         else:
             project.sh(*command)
         Project(project.root).assert_complete(12, points=1001)
-        assert sorted(f.read_bytes() for f in project.root.glob("outputs/**/trace.csv")) == expected
+        assert traces() == expected
 
 
 @pytest.mark.parametrize("size", ["200k", "2500k", "3500k"])
@@ -80,21 +86,35 @@ def test_a_full_disk_is_named_and_the_next_run_finishes(project, size):
     Project(project.root / "copy").assert_complete(12, points=201)
 
 
-def test_a_read_only_folder_is_named_and_a_read_only_install_works(project):
+def read_only(folder):
+    """Return the shell commands that mount a folder read-only over itself."""
     need(can_unshare(), "needs unshare, to mount read-only folders")
-    seal = "mount --bind {0} {0} && mount -o remount,ro,bind {0}"
-    script = f"{seal.format('$PWD')} && cd $PWD && pocketline data=circle"
-    assert "a folder that you can write to" in project.sh(
-        "unshare", "-rm", "sh", "-c", script, fails=True
-    )
-    script = f"{seal.format('$0')} && pocketline evaluate data=circle"
+    return f"mount --bind {folder} {folder} && mount -o remount,ro,bind {folder}"
+
+
+def test_a_read_only_folder_is_named(project):
+    script = f"{read_only('$PWD')} && cd $PWD && pocketline data=circle"
+    output = project.sh("unshare", "-rm", "sh", "-c", script, fails=True)
+    assert "a folder that you can write to" in output
+
+
+def test_a_read_only_install_keeps_its_compiled_code_in_the_project(project):
+    script = f"{read_only('$0')} && pocketline evaluate data=circle"
     project.sh("unshare", "-rm", "sh", "-c", script, REPO / "pipeline", env={"HOME": os.devnull})
     assert list(project.root.glob("outputs/.numba/*/*.nbi"))
 
 
-def test_with_no_network_the_real_sources_fail_at_once_and_digits_works(project):
+def run_offline(project, *overrides, fails=False):
     need(can_unshare(), "needs unshare, to take the network away")
-    offline = {"env": {"POCKETLINE_MIRROR": ""}}
-    output = project.sh("unshare", "-rn", "pocketline", fails=True, **offline)
-    assert output.count("no connection") == 3 and "data=digits" in output
-    assert "Logged 2 runs" in project.sh("unshare", "-rn", "pocketline", "data=digits", **offline)
+    command = ["unshare", "-rn", "pocketline", *overrides]
+    return project.sh(*command, fails=fails, env={"POCKETLINE_MIRROR": ""})
+
+
+def test_with_no_network_the_real_sources_fail_and_digits_is_offered(project):
+    output = run_offline(project, fails=True)
+    assert output.count("no connection") == 3
+    assert "data=digits" in output
+
+
+def test_digits_needs_no_network(project):
+    assert "Logged 2 runs" in run_offline(project, "data=digits")

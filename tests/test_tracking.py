@@ -4,38 +4,91 @@ import re
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import chdir, closing, redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 
 import pytest
+from mlflow import MlflowClient
 
 from pipeline import PocketlineError, run
 from pipeline.storage import folders
-from pipeline.storage.tables import read_numbers
 from pipeline.storage.workspace import Workspace
+from pipeline.tracking import artifacts, saved_views
 from pipeline.tracking import store as stores
-from pipeline.tracking import views
-from pipeline.tracking.address import Address
-from pipeline.training import counting as scoring
+from pipeline.tracking.address import Address, sqlite_uri
+from pipeline.tracking.direct_insert import Curve
+from pipeline.tracking.views import View
+from pipeline.training import counting
 from tests.project import SMALL, Project
 
 
-def test_a_finished_run_is_not_repeated_unless_forced(project, capsys):
-    run(*SMALL, "model=pla")
-    run(*SMALL, "dry_run=true")
-    assert "Dry run: 1 done, 1 to run." in capsys.readouterr().out
-    run(*SMALL)
-    assert "Logged 1 run; 1 already finished" in capsys.readouterr().out
-    project.assert_complete(2, points=31)
-    assert [len(r.data.tags["sweeps"].split()) for r in project.runs()] == [1, 2]
-    project.pocketline(*SMALL, "--force")
-    assert len(project.runs()) == 4
+def printed_by_run(*overrides):
+    with redirect_stdout(StringIO()) as output:
+        run(*overrides)
+    return output.getvalue()
+
+
+def change_store(file, statement, *values):
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute(statement, values)
+
+
+@dataclass
+class Repeated:
+    """A project that ran PLA, and then asked for PLA and Pocket: in a dry run, and for real."""
+
+    project: Project
+    dry_run_output: str
+    output: str
+
+
+@pytest.fixture(scope="module")
+def repeated(tmp_path_factory, empty_store):
+    project = Project(tmp_path_factory.mktemp("repeated"), store=empty_store)
+    with chdir(project.root):
+        run(*SMALL, "model=pla")
+        return Repeated(project, printed_by_run(*SMALL, "dry_run=true"), printed_by_run(*SMALL))
+
+
+def test_a_dry_run_counts_a_finished_run_as_done(repeated):
+    assert "Dry run: 1 done, 1 to run." in repeated.dry_run_output
+
+
+def test_a_finished_run_is_not_repeated(repeated):
+    assert "Logged 1 run; 1 already finished" in repeated.output
+    repeated.project.assert_complete(2, points=31)
+
+
+def test_a_run_is_tagged_with_each_command_that_asked_for_it(repeated):
+    assert [len(each.data.tags["sweeps"].split()) for each in repeated.project.runs()] == [1, 2]
+
+
+def test_force_repeats_finished_runs(repeated, tmp_path):
+    copy = Project(shutil.copytree(repeated.project.root, tmp_path / "copy"))
+    copy.pocketline(*SMALL, "--force")
+    assert len(copy.runs()) == 4
+
+
+def test_a_new_store_has_exactly_the_schema_that_mlflow_makes(empty_store, tmp_path):
+    def schema(file):
+        """MLflow writes a table's constraints, one to a line, in an order that varies."""
+        with closing(sqlite3.connect(file)) as db:
+            rows = db.execute("SELECT name, coalesce(sql, '') FROM sqlite_master").fetchall()
+        return {name: sorted(line.strip(" \t,") for line in sql.splitlines()) for name, sql in rows}
+
+    with chdir(tmp_path):
+        MlflowClient(sqlite_uri(tmp_path / "mlflow.db")).search_experiments()
+    mlflows = schema(tmp_path / "mlflow.db")
+    assert "metrics" in mlflows
+    assert schema(empty_store / "mlflow.db") == mlflows
 
 
 def test_deleted_outputs_come_back_from_the_store_without_training(project, monkeypatch):
     first = run(*SMALL)
     shutil.rmtree(project.root / "outputs")
-    monkeypatch.setattr("pipeline.tasks.binary.Binary.train", None)
+    monkeypatch.setattr("pipeline.stages.train.train", None)
     assert run(*SMALL) == first
 
 
@@ -48,10 +101,15 @@ def test_changed_data_is_a_new_run(project):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["data/cache/datasets/*/train.npz", "data/cache/features/*/test.npz",
-     "data/cache/features/*/about.json",
-     "outputs/runs/*/trace.csv", "outputs/runs/*/manifest.json", "outputs/*/results.csv"],
-)  # fmt: skip
+    [
+        "data/cache/datasets/*/train.npz",
+        "data/cache/features/*/test.npz",
+        "data/cache/features/*/about.json",
+        "outputs/runs/*/trace.csv",
+        "outputs/runs/*/manifest.json",
+        "outputs/*/results.csv",
+    ],
+)
 def test_a_damaged_file_is_made_again(project, pattern):
     run(*SMALL)
     file = next(project.root.glob(pattern))
@@ -65,30 +123,34 @@ def test_a_damaged_file_is_made_again(project, pattern):
 def test_a_run_left_running_is_completed_in_place(project):
     run(*SMALL)
     victim = project.runs()[0].info.run_id
-    with closing(sqlite3.connect(project.root / "mlruns/mlflow.db")) as db, db:
-        db.execute("UPDATE runs SET status = 'RUNNING' WHERE run_uuid = ?", [victim])
-        db.execute("DELETE FROM metrics WHERE run_uuid = ? AND step > 10", [victim])
+    database = project.root / "mlruns/mlflow.db"
+    change_store(database, "UPDATE runs SET status = 'RUNNING' WHERE run_uuid = ?", victim)
+    change_store(database, "DELETE FROM metrics WHERE run_uuid = ? AND step > 10", victim)
     shutil.rmtree(project.root / "mlruns/artifacts" / victim)
     run(*SMALL)
     project.assert_complete(2, points=31)
 
 
-def test_runs_and_experiments_deleted_in_the_ui_are_logged_again(project):
+def test_a_run_deleted_in_the_ui_is_logged_again(project):
     run(*SMALL)
-    client, first = project.store.client, project.runs()[0]
-    client.delete_run(first.info.run_id)
-    run(*SMALL)
-    project.assert_complete(2, points=31)
-    client.delete_experiment(first.info.experiment_id)
+    project.store.client.delete_run(project.runs()[0].info.run_id)
     run(*SMALL)
     project.assert_complete(2, points=31)
-    assert client.get_experiment(first.info.experiment_id).lifecycle_stage == "deleted"
+
+
+def test_an_experiment_deleted_in_the_ui_is_logged_again_and_stays_in_the_bin(project):
+    run(*SMALL)
+    client = project.store.client
+    deleted = project.runs()[0].info.experiment_id
+    client.delete_experiment(deleted)
+    run(*SMALL)
+    project.assert_complete(2, points=31)
+    assert client.get_experiment(deleted).lifecycle_stage == "deleted"
 
 
 def test_a_store_from_another_mlflow_is_left_untouched(project):
     database = project.root / "mlruns/mlflow.db"
-    with closing(sqlite3.connect(database)) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = 'other'")
+    change_store(database, "UPDATE alembic_version SET version_num = 'other'")
     before = database.read_bytes()
     with pytest.raises(PocketlineError, match=r"(?s)another version of MLflow.*results are safe"):
         run(*SMALL)
@@ -97,7 +159,8 @@ def test_a_store_from_another_mlflow_is_left_untouched(project):
 
 @pytest.mark.full
 def test_a_copied_project_keeps_its_plots_and_leaves_the_original_alone(tmp_path, monkeypatch):
-    old, new = Project(tmp_path / "où est 50% #1?"), Project(tmp_path / "copy é")
+    old = Project(tmp_path / "où est 50% #1?")
+    new = Project(tmp_path / "copy é")
     old.root.mkdir()
     monkeypatch.chdir(old.root)
     run(*SMALL)
@@ -113,7 +176,7 @@ def test_a_copied_project_keeps_its_plots_and_leaves_the_original_alone(tmp_path
 
 def test_searches_go_past_one_page(project, monkeypatch):
     run(*SMALL, "seed=[0,1,2]")
-    monkeypatch.setattr(stores, "PAGE", 4)
+    monkeypatch.setattr(stores, "RUNS_PER_PAGE", 4)
     assert len(project.runs()) == 6
 
 
@@ -128,7 +191,8 @@ def test_four_processes_start_at_once_on_no_store(tmp_path):
 
 def test_a_run_can_be_logged_while_another_process_writes_it_again(project, monkeypatch):
     (result,) = run(*SMALL, "model=pla")
-    write, whole = folders.write, []
+    write = folders.write
+    whole = []
 
     def watched(*arguments):
         write(*arguments)
@@ -171,8 +235,7 @@ def test_a_store_deleted_between_two_calls_is_refilled(project):
 @pytest.mark.parametrize("scheme", ["sqlite", "sqlite+pysqlite"])
 def test_someone_elses_older_store_is_never_touched(project, scheme, monkeypatch):
     theirs = shutil.copy(project.root / "mlruns/mlflow.db", project.root / "theirs.db")
-    with closing(sqlite3.connect(theirs)) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = '0584bdc529eb'")  # MLflow 2.22's
+    change_store(theirs, "UPDATE alembic_version SET version_num = '0584bdc529eb'")  # MLflow 2.22's
     before = theirs.read_bytes()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"{scheme}:///{theirs}")
     with pytest.raises(PocketlineError, match="another version of MLflow"):
@@ -181,35 +244,40 @@ def test_someone_elses_older_store_is_never_touched(project, scheme, monkeypatch
 
 
 def test_metrics_go_through_log_batch_if_the_table_is_not_as_expected(project):
-    with closing(sqlite3.connect(project.root / "mlruns/mlflow.db")) as db, db:
-        db.execute("ALTER TABLE metrics ADD COLUMN later TEXT")
-    assert project.store._shortcuts is None
+    change_store(project.root / "mlruns/mlflow.db", "ALTER TABLE metrics ADD COLUMN later TEXT")
+    assert project.store._direct is None
     run(*SMALL)
     project.assert_complete(2, points=31)
 
 
-def test_the_shortcuts_leave_the_rows_and_files_that_mlflow_would(project):
-    store, file = project.store, project.root / "mlruns/mlflow.db"
-    project.write("files/replay/1.png", "picture")
+def test_the_direct_insert_leaves_the_rows_that_mlflow_would(project):
+    store = project.store
+    file = project.root / "mlruns/mlflow.db"
     params = {"pair": "1v5", "long": "x" * 7000}
-    curves = {"E_in": ([0, 1, 5], [0.5, 0.25, 0.0]), "loss": ([0], [float("inf")])}
+    curves = {"E_in": Curve([0, 1, 5], [0.5, 0.25, 0.0]), "loss": Curve([0], [float("inf")])}
     run = store.client.create_run(store.experiment("one"), 1000)
 
     def rows_after_logging(db):
         for _ in range(2):  # as after a kill
-            store.send(run, params, curves, {"note": "one"})
-            store.finish(run, "usps", "digest", 3000)
+            store.send(run, params=params, curves=curves, tags={"note": "one"})
+            store.finish(run, data="usps", data_digest="digest", end_time=3000)
         return sorted(re.sub("[0-9a-f]{32}", "id", row) for row in db.iterdump())
 
     with closing(sqlite3.connect(file)) as db, closing(sqlite3.connect(":memory:")) as before:
         db.backup(before)
-        assert store._shortcuts
+        assert store._direct
         ours = rows_after_logging(db)
         before.backup(db)
-        store._shortcuts = None
+        store._direct = None
         assert store.client.get_run(run.info.run_id).info.status == "RUNNING"
         assert ours == rows_after_logging(db)
-    store.upload(run, project.root / "files", ["replay/1.png"])
+
+
+def test_mlflow_finds_a_file_that_was_copied_among_a_runs_artifacts(project):
+    store = project.store
+    run = store.client.create_run(store.experiment("one"))
+    project.write("files/replay/1.png", "picture")
+    artifacts.upload(store, run, project.root / "files", ["replay/1.png"])
     picture = store.client.download_artifacts(run.info.run_id, "replay/1.png")
     assert Path(picture).read_text() == "picture"
 
@@ -223,43 +291,89 @@ def test_a_managed_services_uri_is_taken_for_a_server(project, uri, monkeypatch)
     assert (address.uri, address.is_server, address.database) == (uri, True, None)
 
 
-def test_names_colours_and_filters_tell_runs_apart_and_views_do_not_pile_up(project, capsys):
-    project.write("conf/config.yaml", "seed: [0, 1, 2]\n")
-    run(*SMALL, "model=pla")
-    project.write("conf/config.yaml", "seed: [2, 3, 4]\n")
-    capsys.readouterr()
-    run(*SMALL, "model=pla")
-    selected = list(
-        project.store.search(["1"], capsys.readouterr().out.split("filter:")[1].strip())
-    )
-    assert sorted(r.info.run_name for r in selected) == [
-        f"4v9 pla seed={seed}" for seed in (2, 3, 4)
-    ]
-    assert len({r.data.tags["mlflow.runColor"] for r in selected}) == 3
-    for pick in ("any", "shuffle"):
-        run(*SMALL, "model=pla", "seed=0", f"pick={pick}")
-    assert [r.info.run_name for r in project.runs()[:2]] == ["4v9 pla shuffle", "4v9 pla"]
+@dataclass
+class Overlapping:
+    """A project that ran seeds 0 to 2, then seeds 2 to 4, and then seed 0 with two picks."""
 
-    store = project.store
-    for k in range(views.KEPT + 3):
-        store.save_view(views.View("pocketline", str(k), 10**19 + k, [], ["E_out"], None))
-    assert len(views.newest_first(store.client.get_experiment("1").tags)) == views.KEPT
-    assert store.last_route().endswith(f"pocketline-{views.KEPT + 2}")
+    project: Project
+    second_commands_runs: list
+    """Those that match the filter which that command printed."""
+
+
+@pytest.fixture(scope="module")
+def overlapping(tmp_path_factory, empty_store):
+    project = Project(tmp_path_factory.mktemp("overlapping"), store=empty_store)
+    with chdir(project.root):
+        project.write("conf/config.yaml", "seed: [0, 1, 2]\n")
+        run(*SMALL, "model=pla")
+        project.write("conf/config.yaml", "seed: [2, 3, 4]\n")
+        condition = printed_by_run(*SMALL, "model=pla").split("filter:")[1].strip()
+        matching = list(project.store.search(["1"], condition))
+        for pick in ("any", "shuffle"):
+            run(*SMALL, "model=pla", "seed=0", f"pick={pick}")
+    return Overlapping(project, matching)
+
+
+def test_a_commands_filter_finds_its_runs_named_by_what_varies(overlapping):
+    names = sorted(each.info.run_name for each in overlapping.second_commands_runs)
+    assert names == ["4v9 pla seed=2", "4v9 pla seed=3", "4v9 pla seed=4"]
+
+
+def test_a_commands_runs_have_different_colours(overlapping):
+    colours = {each.data.tags["mlflow.runColor"] for each in overlapping.second_commands_runs}
+    assert len(colours) == 3
+
+
+def test_a_run_whose_name_is_taken_gains_the_setting_that_differs(overlapping):
+    newest = overlapping.project.runs()[:2]
+    assert [each.info.run_name for each in newest] == ["4v9 pla shuffle", "4v9 pla"]
+
+
+@pytest.fixture(scope="module")
+def store_with_many_views(tmp_path_factory, empty_store):
+    store = Project(tmp_path_factory.mktemp("views"), store=empty_store).store
+    for number in range(saved_views.VIEWS_KEPT + 3):
+        view = View(
+            experiment="pocketline",
+            sweep=str(number),
+            asked=10**19 + number,
+            params=[],
+            errors=["E_out"],
+            last_frame=None,
+        )
+        saved_views.save(store, view)
+    return store
+
+
+def test_views_do_not_pile_up(store_with_many_views):
+    experiment = store_with_many_views.client.get_experiment("1")
+    assert len(saved_views.views_in(experiment)) == saved_views.VIEWS_KEPT
+
+
+def test_the_ui_opens_on_the_last_view(store_with_many_views):
+    route = saved_views.last_route(store_with_many_views)
+    assert route.endswith(f"pocketline-{saved_views.VIEWS_KEPT + 2}")
 
 
 @pytest.mark.parametrize("settings", ["model=[pla,pocket]", "model=pocket features=raw pick=any"])
 def test_the_e_in_that_a_running_run_shows_is_on_its_final_curve(project, settings, monkeypatch):
+    count = counting.mistakes_along
+    shown = []
+
+    def count_slowly(*arguments):
+        for block in count(*arguments):
+            yield block
+            time.sleep(0.03)
+
+    monkeypatch.setattr(counting, "mistakes_along", count_slowly)
     monkeypatch.setattr("pipeline.stages.live.LONG", 0)
     monkeypatch.setattr("pipeline.stages.live.TICK", 0.01)
-    told, count = [], scoring.mistakes_along
-    monkeypatch.setattr(scoring, "mistakes_along", lambda *given: time.sleep(0.3) or count(*given))
-    monkeypatch.setattr(
-        "pipeline.tracking.client.Client.show", lambda self, news: told.extend(news)
-    )
+    monkeypatch.setattr("pipeline.tracking.client.Client.show", lambda _, runs: shown.extend(runs))
     results = run(*SMALL, "pair=8vrest", "iterations=1000000", *settings.split())
-    curves = {str(r.folder): read_numbers(r.folder / "trace.csv")["E_in"] for r in results}
-    points = [
-        (curves[entry.folder][news.e_in[0]], news.e_in[1]) for entry, news in told if news.e_in
-    ]
-    assert len(points) > 1 and all(final == shown for final, shown in points)
-    assert any("%" in news.text for _, news in told)
+
+    final_curves = {str(result.folder): result.trace["E_in"] for result in results}
+    with_e_in = [(entry, status.e_in) for entry, status in shown if status.e_in]
+    assert len(with_e_in) > 1
+    for entry, (iteration, e_in) in with_e_in:
+        assert final_curves[entry.folder][iteration] == e_in
+    assert any("%" in status.text for _, status in shown)

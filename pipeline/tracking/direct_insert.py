@@ -3,10 +3,10 @@
 MLflow makes several Python objects for each point of a curve, and its other calls each take some
 milliseconds. `pair=all` logs 90 runs, and needs this much more CPU time without each part:
 
-| `insert_metrics` | nearly three times as much |
-| `finish_run`     | 10%                        |
-| `has_tag`        | 8%                         |
-| `insert_params`  | 7%                         |
+    insert_metrics   180%
+    finish_run        10%
+    has_tag            8%
+    insert_params      7%
 
 `Store` uses them only where the tables are exactly as expected, and otherwise makes MLflow's own
 calls. A test checks that both ways leave the same rows.
