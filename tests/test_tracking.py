@@ -88,7 +88,7 @@ def test_a_new_store_has_exactly_the_schema_that_mlflow_makes(empty_store, tmp_p
 def test_deleted_outputs_come_back_from_the_store_without_training(project, monkeypatch):
     first = run(*SMALL)
     shutil.rmtree(project.root / "outputs")
-    monkeypatch.setattr("pipeline.stages.train.train", None)
+    monkeypatch.setattr("pipeline.stages.evaluate.train", None)
     assert run(*SMALL) == first
 
 
@@ -361,9 +361,8 @@ def test_the_e_in_that_a_running_run_shows_is_on_its_final_curve(project, settin
     shown = []
 
     def count_slowly(*arguments):
-        for block in count(*arguments):
-            yield block
-            time.sleep(0.03)
+        time.sleep(0.3)
+        return count(*arguments)
 
     monkeypatch.setattr(counting, "mistakes_along", count_slowly)
     monkeypatch.setattr("pipeline.stages.live.LONG", 0)
