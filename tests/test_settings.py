@@ -114,15 +114,16 @@ def test_a_refusal_fits_in_little_memory_and_time(project, arguments):
 
 
 @pytest.mark.parametrize(
-    ("typed", "pair"),
-    [("AVID v very vivid", Pair(0, 1)), ("vvvavid", Pair(2, 0)), ("vv vs rest", Pair(2, None))],
+    ("typed", "first", "second"),
+    [("AVID v very vivid", 0, 1), ("vvvavid", 2, 0), ("vv vs rest", 2, None)],
 )
-def test_a_pair_of_words_is_read_whatever_its_letters(typed, pair):
-    assert resolve_pairs([typed], ["avid", "very vivid", "vv"]) == [pair]
+def test_a_pair_of_words_is_read_whatever_its_letters(typed, first, second):
+    classes = ["avid", "very vivid", "vv"]
+    assert resolve_pairs([typed], classes) == [Pair.of(first, second, classes)]
 
 
 def test_yes_is_the_first_class_unless_a_pair_is_given():
-    assert resolve_pairs(None, ["no", "yes"]) == [Pair(1, 0)]
+    assert resolve_pairs(None, ["no", "yes"]) == [Pair.of(1, 0, ["no", "yes"])]
 
 
 def test_cfg_shows_the_composed_settings(project):
