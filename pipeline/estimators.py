@@ -1,10 +1,10 @@
-"""PLA and Pocket as scikit-learn estimators, over the same kernel as the pipeline's."""
+"""PLA and Pocket as scikit-learn estimators, which run the same code as the pipeline's."""
 
 import warnings
 from copy import copy
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self, cast, get_args
+from typing import ClassVar, Self, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pipeline.learners.pla import pla
 from pipeline.learners.pocket import pocket
 from pipeline.learners.problem import Problem
-from pipeline.training.budget import Budget
 from pipeline.training.linear import LinearTrajectory, WeightList
 from pipeline.training.points import Points, with_bias
 from pipeline.training.rule_walk import Init, Pick, walk
@@ -39,7 +38,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     """
 
     _must_converge = True
-    _parameter_constraints: dict[str, list[Any]] = {  # noqa: RUF012
+    _parameter_constraints: ClassVar[dict[str, list[object]]] = {
         "iterations": [Interval(Integral, 0, None, closed="left")],
         "epochs": [Interval(Integral, 0, None, closed="left"), None],
         "pick": [StrOptions(set(get_args(Pick)))],
@@ -66,30 +65,26 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn a weight vector for two classes, or one for each of more."""
         self._validate_params()
         rows, labels = validate_data(self, X, y, dtype=float)
         # Whole numbers are always classes, and the check is slow.
         if labels.dtype.kind not in "biu":
             check_classification_targets(labels)
         self.classes_ = np.unique(labels)
-        if (count := len(self.classes_)) < 2:
+        if len(self.classes_) < 2:
             raise ValueError("y has only one class, and a classifier needs at least two.")
-        seed: Any = self.random_state
-        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
-        budget = (
-            Budget(self.iterations, False) if self.epochs is None else Budget(self.epochs, True)
-        )
 
         rows = with_bias(rows)
-        self._trajectories: list[LinearTrajectory] = []
-        for positive in self.classes_[1:] if count == 2 else self.classes_:
-            points = Points.of(rows, np.where(labels == positive, 1.0, -1.0))
-            problem = Problem(points, budget.iterations_for(len(labels)), seed)
-            path = walk(problem, pla, pick=self.pick, init=self.init, margin=float(self.margin))
-            # A plain copy of the points, without the arrays that training has cached on them.
-            self._trajectories.append(replace(self._readout(path), points=replace(points)))
+        seed = self._seed()
+        positive_classes = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        self._trajectories = [
+            self._train(Points.of(rows, np.where(labels == positive, 1.0, -1.0)), seed)
+            for positive in positive_classes
+        ]
         W = np.vstack([each.weights_at([each.iterations]) for each in self._trajectories])
-        self.intercept_, self.coef_ = W[:, 0], W[:, 1:]
+        self.intercept_ = W[:, 0]
+        self.coef_ = W[:, 1:]
         self.n_iter_ = max(each.iterations for each in self._trajectories)
         self.converged_ = all(each.converged for each in self._trajectories)
         if self._must_converge and not self.converged_:
@@ -101,6 +96,19 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             )
         return self
 
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _train(self, points: Points, seed: int) -> LinearTrajectory:
+        """Return the trajectory of one binary problem."""
+        iterations = self.iterations if self.epochs is None else self.epochs * len(points)
+        problem = Problem(points, iterations, seed)
+        path = walk(problem, pla, pick=self.pick, init=self.init, margin=float(self.margin))
+        # Copies, without the arrays that training has cached on the trajectory and its points.
+        return replace(self._readout(path), points=replace(points))
+
     def _readout(self, path: Walk) -> Walk | WeightList:
         return path
 
@@ -111,19 +119,26 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         It costs more than the fit, so it is worked out when it is read, from a kept copy of X.
         """
         check_is_fitted(self)
-        # Copies count, so that reading it does not change the estimator.
-        curves = [copy(each).training_errors() for each in self._trajectories]
-        rows = np.array([np.pad(c, (0, self.n_iter_ + 1 - len(c)), "edge") for c in curves])
-        return rows[0] if len(rows) == 1 else rows
+        curves = np.empty((len(self._trajectories), self.n_iter_ + 1))
+        for curve, trajectory in zip(curves, self._trajectories, strict=True):
+            # A copy keeps the counts, so that reading them does not change the estimator.
+            errors = copy(trajectory).training_errors()
+            curve[: len(errors)] = errors
+            curve[len(errors) :] = errors[-1]
+        return curves[0] if len(curves) == 1 else curves
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's signal w·x; with more than two classes, a column for each."""
         check_is_fitted(self)
         signals = validate_data(self, X, reset=False) @ self.coef_.T + self.intercept_
         return signals[:, 0] if len(self.classes_) == 2 else signals
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's class."""
         signals = self.decision_function(X)
-        return self.classes_[(signals > 0).astype(int) if signals.ndim == 1 else signals.argmax(1)]
+        if len(self.classes_) == 2:
+            return self.classes_[np.where(signals > 0, 1, 0)]
+        return self.classes_[signals.argmax(axis=1)]
 
 
 class Pocket(Perceptron):

@@ -1,4 +1,8 @@
-"""The averaged perceptron: run PLA, and report the mean of its weights after each iteration."""
+"""The averaged perceptron: run PLA, and report the mean of its weights after each iteration.
+
+Freund and Schapire, "Large margin classification using the perceptron algorithm", Machine
+Learning 37, 1999.
+"""
 
 from dataclasses import replace
 
@@ -6,6 +10,7 @@ import numpy as np
 
 from pipeline.learners.pla import Margin, pla
 from pipeline.learners.problem import Problem
+from pipeline.training.loops.record import NO_POINT
 from pipeline.training.rule_walk import Init, Pick, walk
 from pipeline.training.walk import Walk
 
@@ -14,6 +19,7 @@ READOUT = "average"
 
 
 def learn(problem: Problem, *, pick: Pick, init: Init, margin: Margin) -> Walk:
+    """Run PLA, and report the mean of its weights so far."""
     return average(problem, walk(problem, pla, pick=pick, init=init, margin=margin))
 
 
@@ -23,6 +29,6 @@ def average(problem: Problem, path: Walk) -> Walk:
     Once the walk has ended, by convergence or by its `tolerance`, its last weights go on counting.
     The mean keeps moving towards them, so it has never converged itself.
     """
-    used = np.full(problem.iterations, -1, path.used.dtype)
+    used = np.full(problem.iterations, NO_POINT, path.used.dtype)
     used[: path.iterations] = path.used
     return replace(path, used=used, converged=False, averaged=True)

@@ -1,4 +1,11 @@
-"""A reference: a committee of convolutional networks, on a GPU when there is one."""
+"""A reference: a committee of convolutional networks, on a GPU when there is one.
+
+Each member is a stack of convolutions without padding or pooling, trained on randomly distorted
+images. The members differ in their seeds and kernel sizes, and their probabilities are averaged.
+
+After An, Lee, Park, Yang and So, "An ensemble of simple convolutional neural network models for
+MNIST digit recognition", arXiv:2008.10400, 2020.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,6 +16,7 @@ import numpy as np
 from annotated_types import Gt, Interval, Len
 
 from pipeline.errors import PocketlineError
+from pipeline.storage.folders import Arrays
 from pipeline.system.progress import reporting
 from pipeline.training.classes import Classes
 from pipeline.training.trajectory import Diverged
@@ -34,6 +42,7 @@ _DEVICE = Device.best()
 
 
 def device() -> str:
+    """Return the name of what it computes on."""
     return _DEVICE.name
 
 
@@ -46,53 +55,66 @@ def fit(
     batch: Annotated[int, Interval(ge=2, le=8192)],
     rate: Annotated[float, Gt(0)],
     distortion: Annotated[float, Interval(ge=0, le=3)],
-) -> dict[str, np.ndarray]:
-    """One iteration is one batch. The members take the kernel sizes in turn."""
-    images, labels = _images(problem.X), torch.as_tensor(problem.labels, device=_DEVICE.kind)
+) -> Arrays:
+    """Train each member, and return the weights of them all.
+
+    One iteration is one batch. The members take the kernel sizes in turn.
+    """
+    images = _images(problem.X)
+    labels = torch.as_tensor(problem.labels, device=_DEVICE.kind)
+    side = images.shape[-1]
     batch = min(batch, len(labels))
     steps = problem.budget.iterations_for(len(labels) // batch)
-    sizes = [min(kernels[m % len(kernels)], images.shape[-1]) for m in range(members)]
+    sizes = [min(kernels[member % len(kernels)], side) for member in range(members)]
     weights = {"kernels": np.array(sizes), "shape": np.array([channels, problem.count])}
     for member, kernel in enumerate(sizes):
         with _DEVICE.exact(), _DEVICE.seeded(problem.seed * 1000 + member):
-            net = _network(images.shape[-1], kernel, channels, problem.count)
+            net = _network(side, kernel, channels, problem.count)
             batches = _batches(images, labels, batch, distortion)
             _train(net, batches, steps, rate, f"batches of network {member + 1}")
-        weights |= {f"{member}.{k}": v.cpu().numpy().copy() for k, v in net.state_dict().items()}
+        for name, tensor in net.state_dict().items():
+            weights[f"{member}.{name}"] = tensor.cpu().numpy().copy()
     return weights
 
 
-def restore(weights: dict[str, np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+def restore(weights: Arrays) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the function from rows to the committee's mean probability of each class."""
+
     @cache
-    def members(side: int) -> list[nn.Module]:
-        shape = weights["shape"].tolist()
-        with _DEVICE.seeded(0):  # a new network draws its weights
-            nets = [_network(side, kernel, *shape).eval() for kernel in weights["kernels"].tolist()]
-        for m, net in enumerate(nets):
-            net.load_state_dict({k: torch.tensor(weights[f"{m}.{k}"]) for k in net.state_dict()})
-        return nets
+    def committee(side: int) -> list[nn.Module]:
+        return [_restore_member(weights, member, side) for member in range(len(weights["kernels"]))]
 
     def signals(X: np.ndarray) -> np.ndarray:
-        """The committee's mean probability of each class."""
         with _DEVICE.exact(), torch.no_grad():
             images = _images(X)
-            votes = [
-                torch.cat([net(some).softmax(1) for some in images.split(256)])
-                for net in members(images.shape[-1])
-            ]
+            votes = [_probabilities(net, images) for net in committee(images.shape[-1])]
             return torch.stack(votes).mean(0).cpu().numpy()
 
     return signals
 
 
+def _restore_member(weights: Arrays, member: int, side: int) -> nn.Module:
+    channels, classes = weights["shape"].tolist()
+    with _DEVICE.seeded(0):  # a new network draws its weights
+        net = _network(side, int(weights["kernels"][member]), channels, classes)
+    state = {name: torch.tensor(weights[f"{member}.{name}"]) for name in net.state_dict()}
+    net.load_state_dict(state)
+    return net.eval()
+
+
+def _probabilities(net: nn.Module, images: torch.Tensor) -> torch.Tensor:
+    return torch.cat([net(batch).softmax(1) for batch in images.split(256)])
+
+
 def _train(net: nn.Module, batches: Batches, steps: int, rate: float, title: str) -> None:
+    """Minimise the cross-entropy by AdamW, with a learning rate that rises and then falls."""
     optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(steps, 10))
     losses = torch.zeros(steps, device=_DEVICE.kind)  # read once: each reading stalls a GPU
     with reporting(steps, title) as report:
         for t in range(steps):
             images, labels = next(batches)
-            with _DEVICE.fast():
+            with _DEVICE.reduced_precision():
                 loss = functional.cross_entropy(net(images), labels, label_smoothing=0.05)
             optimiser.zero_grad()
             loss.backward()
@@ -100,12 +122,13 @@ def _train(net: nn.Module, batches: Batches, steps: int, rate: float, title: str
             schedule.step()
             losses[t] = loss.detach()
             report(t + 1)
-    if len(lost := losses.isfinite().logical_not().nonzero()):
-        raise Diverged(int(lost[0]))
+    diverged_at = losses.isfinite().logical_not().nonzero()
+    if len(diverged_at):
+        raise Diverged(int(diverged_at[0]))
 
 
 def _batches(images: torch.Tensor, labels: torch.Tensor, size: int, distortion: float) -> Batches:
-    """Epoch after epoch, each in a new order, and without its last few rows."""
+    """Yield images and labels for ever. Each epoch has a new order, and drops its last few rows."""
     while True:
         order = torch.randperm(len(labels), device=_DEVICE.kind)
         for rows in order.split(size)[: len(labels) // size]:
@@ -113,20 +136,21 @@ def _batches(images: torch.Tensor, labels: torch.Tensor, size: int, distortion: 
 
 
 def _network(side: int, kernel: int, channels: int, classes: int) -> nn.Module:
-    """Unpadded convolutions, each wider than the last, until a third of the side is left."""
+    """Return unpadded convolutions, each wider than the last, until a third of the side is left."""
     layers: list[nn.Module] = []
     depth = max(1, 2 * side // 3 // (kernel - 1))
     width = 1
     for level in range(1, depth + 1):
-        wider = level * channels * (kernel - 1) // 2 or 1
+        wider = max(1, level * channels * (kernel - 1) // 2)
         layers += [nn.Conv2d(width, wider, kernel, bias=False), nn.BatchNorm2d(wider), nn.ReLU()]
-        width, side = wider, side - kernel + 1
+        width = wider
+        side -= kernel - 1
     layers += [nn.Flatten(), nn.Linear(width * side**2, classes), nn.BatchNorm1d(classes)]
     return nn.Sequential(*layers).to(_DEVICE.kind, memory_format=_DEVICE.layout)
 
 
 def _images(X: np.ndarray) -> torch.Tensor:
-    """Pixels in [0, 1], so that what a distortion brings in from outside is blank paper."""
+    """Return pixels in [0, 1], so that what a distortion brings in from outside is blank paper."""
     side = math.isqrt(X.shape[1] - 1)
     pixels = torch.tensor(X[:, 1:], dtype=torch.float32, device=_DEVICE.kind)
     return (pixels.view(-1, 1, side, side) + 1) / 2
@@ -136,7 +160,8 @@ def _distort(images: torch.Tensor, strength: float) -> torch.Tensor:
     """Turn, stretch, shear and shift each image at random."""
     noise = strength * (2 * torch.rand(len(images), 6, device=_DEVICE.kind) - 1)
     turn, wide, tall, shear, right, down = noise.unbind(1)
-    cos, sin = torch.cos(0.25 * turn), torch.sin(0.25 * turn)
+    cos = torch.cos(0.25 * turn)
+    sin = torch.sin(0.25 * turn)
     top = [cos * (1 + 0.12 * wide), 0.15 * shear - sin, 0.16 * right]
     bottom = [sin, cos * (1 + 0.12 * tall), 0.16 * down]
     warp = torch.stack(top + bottom, 1).view(-1, 2, 3)

@@ -2,8 +2,12 @@
 
 It minimises Σ ln(1 + exp(−y·w·x)) + λ/2·‖w‖², the bias left out of the penalty, which is
 scikit-learn's objective with C = 1/λ. Newton's steps need no learning rate and no scaling.
+
+Abu-Mostafa, Magdon-Ismail and Lin, Learning from Data, 2012, section 3.3.
+Boyd and Vandenberghe, Convex Optimization, 2004, section 9.5, for Newton's method.
 """
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -18,66 +22,82 @@ FULL_BATCH = True
 ANYTIME = True
 _TOLERANCE = 1e-13
 """Converged, once a step promises to lower the mean loss by less than this."""
+_SMALLEST_STEP_SIZE = 1e-30
 
 
 def probability(signal: np.ndarray) -> np.ndarray:
-    """θ(s) = 1 / (1 + e⁻ˢ), without overflow."""
+    """Return θ(s) = 1 / (1 + e⁻ˢ), without overflow."""
     return np.exp(-np.logaddexp(0, -signal))
 
 
 def learn(problem: Problem, *, ridge: Annotated[float, Ge(0)]) -> Steps:
+    """Return the weights after each of Newton's steps. `ridge` is λ."""
     points = problem.points
     if not span.is_wide(len(points), points.width):
-        return _newton(problem, ridge)
+        return _newton(points, ridge, problem.iterations)
     # Newton's steps are the same in any coordinates. The bias stays apart, as it has no penalty.
-    Z, V = span.in_span(points.shared_X[:, 1:])
-    turned = Problem(Points.of(with_bias(Z), points.y), problem.iterations, problem.seed)
-    path = _newton(turned, ridge)
-    weights = np.column_stack([path.weights[:, 0], path.weights[:, 1:] @ V])
-    return Steps(weights, path.changes, path.iterations, path.converged)
+    coordinates, basis = span.in_span(points.shared_X[:, 1:])
+    steps = _newton(Points.of(with_bias(coordinates), points.y), ridge, problem.iterations)
+    weights = np.column_stack([steps.weights[:, 0], steps.weights[:, 1:] @ basis])
+    return replace(steps, weights=weights)
 
 
-def _newton(problem: Problem, ridge: float) -> Steps:
-    X, y = problem.points.shared_X, problem.points.y
-    penalty = np.full(X.shape[1], float(ridge))
+def _newton(points: Points, ridge: float, iterations: int) -> Steps:
+    X = points.shared_X
+    y = points.y
+    penalty = np.full(points.width, float(ridge))
     penalty[0] = 0
 
-    def loss(margins: np.ndarray, w: np.ndarray) -> float:
-        return np.logaddexp(0, -margins).sum() + penalty @ w**2 / 2
-
-    path = [np.zeros(X.shape[1])]
-    margins = np.zeros(len(X))
+    w = np.zeros(points.width)
+    margins = np.zeros(len(X))  # y·(w·x)
+    path = [w]
     while True:
-        w = path[-1]
-        wrong = probability(-margins)  # the probability that it gives to the other label
-        gradient = penalty * w - (wrong * y) @ X
-        curvature = wrong * (1 - wrong)
-        # Points far from the boundary add nothing to the curvature, and most of the cost.
-        near = curvature >= 1e-7 * curvature.max()
-        bent = X[near] * np.sqrt(curvature[near])[:, None]
-        hessian = bent.T @ bent + np.diag(penalty)
-        step = _solve(hessian, -gradient[:, None])[:, 0]
-        promise = -gradient @ step
-        converged = bool(promise < _TOLERANCE * len(X))
-        if converged or len(path) > problem.iterations:
+        p_wrong = probability(-margins)  # the probability that it gives to the other label
+        gradient = penalty * w - (p_wrong * y) @ X
+        step = _solve(_hessian(X, p_wrong, penalty), -gradient)
+        decrement = -gradient @ step  # the square of Newton's decrement
+        converged = bool(decrement < _TOLERANCE * len(X))
+        if converged or len(path) > iterations:
             break
-        before, size, along = loss(margins, w), 1.0, y * (X @ step)
-        while (
-            size > 1e-30
-            and loss(margins + size * along, w + size * step) > before - size * promise / 4
-        ):
+
+        # Backtracking: halve the step until it gains a quarter of what its slope promises.
+        margin_step = y * (X @ step)
+        loss = _loss(margins, w, penalty)
+        size = 1.0
+        while size > _SMALLEST_STEP_SIZE:
+            new_loss = _loss(margins + size * margin_step, w + size * step, penalty)
+            if not new_loss > loss - size * decrement / 4:
+                break
             size /= 2
-        if size <= 1e-30:  # rounding hides any further gain
+        if size <= _SMALLEST_STEP_SIZE:  # rounding hides any further gain
             converged = True
             break
-        path.append(w + size * step)
-        margins = margins + size * along
+
+        w = w + size * step
+        margins = margins + size * margin_step
+        path.append(w)
     return Steps(np.array(path), np.arange(len(path)), len(path) - 1, converged)
 
 
-def _solve(hessian: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Levelled and slightly damped, so that repeated or constant columns do no harm."""
-    scale = np.sqrt(hessian.diagonal())[:, None]
+def _loss(margins: np.ndarray, w: np.ndarray, penalty: np.ndarray) -> float:
+    return np.logaddexp(0, -margins).sum() + penalty @ w**2 / 2
+
+
+def _hessian(X: np.ndarray, p_wrong: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Return Xᵀ·diag(p·(1 − p))·X + diag(penalty)."""
+    curvature = p_wrong * (1 - p_wrong)
+    # Points far from the boundary add nothing to the curvature, and most of the cost.
+    is_near = curvature >= 1e-7 * curvature.max()
+    weighted = X[is_near] * np.sqrt(curvature[is_near])[:, None]
+    return weighted.T @ weighted + np.diag(penalty)
+
+
+def _solve(hessian: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Return H⁻¹·target.
+
+    H is scaled to a unit diagonal and slightly damped, so repeated or constant columns do no harm.
+    """
+    scale = np.sqrt(hessian.diagonal())
     scale = np.where(scale > 0, scale, 1.0)
-    levelled = hessian / (scale * scale.T) + 1e-12 * np.eye(len(scale))
-    return np.linalg.solve(levelled, targets / scale) / scale
+    scaled = hessian / np.outer(scale, scale) + 1e-12 * np.eye(len(scale))
+    return np.linalg.solve(scaled, target / scale) / scale

@@ -1,4 +1,8 @@
-"""The pocket algorithm: run PLA, and keep the weights with the lowest E_in so far."""
+"""The pocket algorithm: run PLA, and keep the weights with the lowest E_in so far.
+
+Gallant, "Perceptron-based learning algorithms", IEEE Transactions on Neural Networks 1, 1990, in
+the form of Abu-Mostafa, Magdon-Ismail and Lin, Learning from Data, 2012, section 3.1.
+"""
 
 import numpy as np
 from numba import njit

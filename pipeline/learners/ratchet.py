@@ -1,4 +1,10 @@
-"""Gallant's pocket with ratchet: weights must earn a look by a long run of right answers."""
+"""The pocket algorithm with ratchet: weights must earn a look by a long run of right answers.
+
+PLA is shown random points. Its weights replace those in the pocket once they have been right more
+times in a row than the pocket's were, and (this is the ratchet) only if their E_in is lower too.
+
+Gallant, "Perceptron-based learning algorithms", IEEE Transactions on Neural Networks 1, 1990.
+"""
 
 import numpy as np
 
@@ -11,19 +17,24 @@ ANYTIME = True
 
 
 def learn(problem: Problem, *, init: Init, margin: Margin) -> Trajectory:
+    """Run PLA on random points, and report the weights in the pocket."""
     path = walk(problem, pla, pick="any", init=init, margin=margin)
     e_in = path.training_errors()
-    born = path.changes
-    streaks = np.append(born[1:] - 1, path.iterations) - born
+    # Each of PLA's weight vectors is right from the iteration that made it until the next update.
+    made_at = path.changes
+    runs = np.append(made_at[1:] - 1, path.iterations) - made_at
+    has_run = runs > 0
 
-    pocket, pocketed, record = [0], [0], 0
-    for t, streak in zip(born[streaks > 0].tolist(), streaks[streaks > 0].tolist(), strict=True):
-        if streak > record and e_in[t] < e_in[pocket[-1]]:
-            record += 1  # they go in at the very answer that beats the record
+    pocket = [0]  # each weight vector that has been in it, by the iteration that made it
+    pocketed_at = [0]
+    pocket_run = 0
+    for t, run in zip(made_at[has_run].tolist(), runs[has_run].tolist(), strict=True):
+        if run > pocket_run and e_in[t] < e_in[pocket[-1]]:
+            pocket_run += 1  # they go in at the very answer that beats the pocket's run
             pocket.append(t)
-            pocketed.append(t + record)
+            pocketed_at.append(t + pocket_run)
     if path.converged and e_in[-1] < e_in[pocket[-1]]:
-        # Weights that are never wrong would beat any record, so the walk need not wait for it.
+        # Weights that are never wrong would beat any run, so the walk need not wait for it.
         pocket.append(path.iterations)
-        pocketed.append(path.iterations)
-    return path.holding(np.array(pocket), since=np.array(pocketed))
+        pocketed_at.append(path.iterations)
+    return path.holding(np.array(pocket), since=np.array(pocketed_at))

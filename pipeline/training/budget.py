@@ -11,4 +11,5 @@ class Budget:
     in_epochs: bool
 
     def iterations_for(self, points: int) -> int:
+        """Return the budget in iterations, where an epoch has so many `points`."""
         return self.amount * points if self.in_epochs else self.amount

@@ -10,7 +10,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
-from numba import njit
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
@@ -20,38 +19,33 @@ from pipeline.code.files import Code
 from pipeline.errors import PocketlineError
 from pipeline.storage import digests
 from pipeline.storage.package import PACKAGE
-from pipeline.training import rule_loops as loops
+from pipeline.training.loops import any_width, two_features
+from pipeline.training.loops.jit import with_rule
 from pipeline.training.rules import Rule
 
-Loop = Callable[..., tuple[int, bool]]
 _LIBRARIES = ("numpy", "numba", "math", "scipy")
-_compiling = threading.Lock()
+"""Numba has its own versions of their functions."""
+_COLOUR_CODE = re.compile(r"\x1b\[\d+m")
+_WRONG_RETURN = "it must return a number on every path, or (step, keep) on every path"
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Loops:
-    anywhere: Loop
-    in_plane: Loop
+    """The function `walk` of each of these modules in `loops/`, with one rule in it."""
+
+    any_width: Callable[..., None]
+    two_features: Callable[..., None]
 
 
 def compiled(rule: Rule) -> Loops:
-    """Return the loops with `rule` compiled into them."""
-    with _compiling:
-        return _compile(rule)
-
-
-def _digest(rule: Rule) -> str | None:
-    """Return a digest of the files that the rule and the loops come from, if they are known."""
-    builtin = BuiltinCode()
-    if Path(rule.function.__code__.co_filename).is_relative_to(PACKAGE):
-        code = Code.of(builtin.computing([__name__, rule.function.__module__]))
-        return digests.of(rule.function.__qualname__, code.digest)
-    of_rule = digest_of_target(rule)
-    return of_rule and digests.of(of_rule, Code.of(builtin.computing([__name__])).digest)
+    """Return the loops for `rule`. Each is compiled, or loaded from disk, at its first call."""
+    with _lock:
+        return _loops_for(rule)
 
 
 @lru_cache(maxsize=64)
-def _compile(rule: Rule) -> Loops:
+def _loops_for(rule: Rule) -> Loops:
     """Make a copy of the loops for this rule.
 
     Numba's cache notices no edit outside the loops' own file, and files a function under its name.
@@ -61,54 +55,70 @@ def _compile(rule: Rule) -> Loops:
     key = digest[:16] if digest else uuid.uuid4().hex
     for helper in _helpers(rule.function):
         register_jitable(error_model="numpy")(helper)
-
-    code, scope = rule.function.__code__, dict(vars(loops))
-    positional = code.replace(co_argcount=3 + code.co_kwonlyargcount, co_kwonlyargcount=0)
-    function = FunctionType(
-        positional, rule.function.__globals__, closure=rule.function.__closure__
-    )
+    function = _with_positional_options(rule.function)
     function.__qualname__ += f"_{key}"
-    # Division by zero gives an infinity, which is then reported as divergence.
-    scope["_rule"] = njit(function, forceinline=True, error_model="numpy")
-    # The loops allocate nothing, and `_nrt=False` spares them Numba's reference counting.
-    inner, outer = {"forceinline": True}, {"cache": digest is not None, "nogil": True}
-    for loop, flags in (
-        (loops.move_at, inner), (loops.scan, {}), (loops.find_mistake, {}),
-        (loops.anywhere, outer), (loops.in_plane, outer),
-    ):  # fmt: skip
-        copy = FunctionType(loop.__code__, scope)
-        copy.__qualname__ += f"_{key}"
-        scope[loop.__name__] = njit(copy, _nrt=False, error_model="numpy", **flags)
-    return Loops(*(partial(_call, rule, scope[name]) for name in ("anywhere", "in_plane")))
+
+    def loop_of(module: ModuleType) -> Callable[..., None]:
+        loop = with_rule(module, function, key, cache=digest is not None)
+        return partial(_call_explaining_failure, rule, loop)
+
+    return Loops(any_width=loop_of(any_width), two_features=loop_of(two_features))
 
 
-def _call(rule: Rule, loop: Loop, *arguments: object) -> tuple[int, bool]:
+def _digest(rule: Rule) -> str | None:
+    """Return a digest of the files that the rule and the loops come from, if they are known."""
+    builtin = BuiltinCode()
+    if Path(rule.function.__code__.co_filename).is_relative_to(PACKAGE):
+        code = Code.of(builtin.computing([__name__, rule.function.__module__]))
+        return digests.of(rule.function.__qualname__, code.digest)
+    rule_digest = digest_of_target(rule)
+    if rule_digest is None:
+        return None
+    return digests.of(rule_digest, Code.of(builtin.computing([__name__])).digest)
+
+
+def _with_positional_options(function: FunctionType) -> FunctionType:
+    """Return a copy without the star in its signature, so that a loop can pass `*options`."""
+    code = function.__code__
+    code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    return FunctionType(code, function.__globals__, closure=function.__closure__)
+
+
+def _call_explaining_failure(rule: Rule, loop: Callable[..., None], *arguments: object) -> None:
     try:
-        return loop(*arguments)
+        loop(*arguments)
     except TypeError as error:  # Numba finds out only now that a path returned None
-        raise PocketlineError(_explain(rule, "return type")) from error
+        raise _cannot_compile(rule, "return type") from error
     except (NumbaError, UnsupportedBytecodeError, AttributeError) as error:
-        raise PocketlineError(_explain(rule, re.sub(r"\x1b\[\d+m", "", str(error)))) from error
+        raise _cannot_compile(rule, _COLOUR_CODE.sub("", str(error))) from error
 
 
-def _explain(rule: Rule, report: str) -> str:
-    """Numba's report runs to pages. Its cause comes first, and the rule's own line soon after."""
+def _cannot_compile(rule: Rule, report: str) -> PocketlineError:
+    """Return a short error in place of Numba's report, which runs to pages. Its cause is first."""
     code = rule.function.__code__
-    name = re.escape(re.split(r"[/\\]", code.co_filename)[-1])
-    at = re.search(rf'File "[^"]*{name}", line (\d+)', report)
     lines = (line.strip(" -") for line in report.splitlines())
     cause = next(line for line in lines if line and not line.startswith("Failed in"))
-    line = at[1] if at else code.co_firstlineno
-    if re.search("not defined|no attribute", cause):  # Numba gives no line, or the decorator's
-        named = [i.positions for i in dis.get_instructions(code) if f"'{i.argval}'" in cause]
-        line = named[-1].lineno if named and named[-1] else line
-    if "_unpack" in cause or "return type" in cause:
-        cause = "it must return a number on every path, or (step, keep) on every path"
-    return (
+    line_number = _line_at_fault(code, report, cause)
+    if "as_move" in cause or "return type" in cause:
+        cause = _WRONG_RETURN
+    return PocketlineError(
         f"Numba cannot compile the rule {code.co_name} ({code.co_filename}, line "
-        f"{line}): {cause[:200].rstrip('.:')}. "
+        f"{line_number}): {cause[:200].rstrip('.:')}. "
         "A rule can use numbers, `math`, NumPy and plain functions of these."
     )
+
+
+def _line_at_fault(code: CodeType, report: str, cause: str) -> int:
+    """Return the line of the rule that Numba's report is about; failing that, its first line."""
+    # For an unknown name Numba gives no line, or the decorator's. So look for the name's last use.
+    if "not defined" in cause or "no attribute" in cause:
+        for instruction in reversed(list(dis.get_instructions(code))):
+            place = instruction.positions
+            if f"'{instruction.argval}'" in cause and place and place.lineno:
+                return place.lineno
+    file_name = re.split(r"[/\\]", code.co_filename)[-1]
+    mention = re.search(rf'File "[^"]*{re.escape(file_name)}", line (\d+)', report)
+    return int(mention[1]) if mention else code.co_firstlineno
 
 
 def _helpers(rule: FunctionType) -> set[FunctionType]:
@@ -127,7 +137,7 @@ def _helpers(rule: FunctionType) -> set[FunctionType]:
 
 def _referred_to(function: FunctionType) -> list[object]:
     """Return the values of the names that a function uses, in its module and in those it names."""
-    names = {name for code in _nested(function.__code__) for name in code.co_names}
+    names = {name for code in _with_inner_code(function.__code__) for name in code.co_names}
     values = [function.__globals__[name] for name in names & function.__globals__.keys()]
     values += [cell.cell_contents for cell in function.__closure__ or ()]
     seen: set[str] = set()
@@ -143,8 +153,9 @@ def _is_known_to_numba(module: str) -> bool:
     return module.partition(".")[0] in _LIBRARIES
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def _with_inner_code(code: CodeType) -> Iterator[CodeType]:
+    """Yield the code of a function, and of each function or comprehension within it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from _with_inner_code(constant)

@@ -7,13 +7,15 @@ power is 0. Its random numbers come from a generator of its own, which no run's 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from math import isclose, isnan
+from typing import NamedTuple
 
 import numpy as np
 from numba import _helperlib
 
 from pipeline.errors import PocketlineError, explain
-from pipeline.training.rules import Rule
+from pipeline.training.rules import OptionValues, Rule
 
 POINTS_AT_THE_END = 16
 """A walk that has not converged has so many points compared at its last weights."""
@@ -26,6 +28,20 @@ NUDGE = 1e-9
 _RANDOM_IN_REPORT = re.compile(r"numpy\.random|random\.Random|RandomState|RandomGenerator")
 
 
+class _Arguments(NamedTuple):
+    s: float
+    xx: float
+    t: int
+
+
+class _Move(NamedTuple):
+    step: float
+    keep: float
+
+    def __str__(self) -> str:
+        return f"{self.step:.9g}" if self.keep == 1 else f"({self.step:.9g}, {self.keep:.9g})"
+
+
 @contextmanager
 def refusing_random_numbers(rule: Rule) -> Iterator[None]:
     """Raise `PocketlineError` if the compiled code that runs inside draws a random number.
@@ -33,9 +49,6 @@ def refusing_random_numbers(rule: Rule) -> Iterator[None]:
     Each thread has its own state of Numba's generators, so a change in it is this rule's doing,
     by whatever name or helper it drew.
     """
-    if rule.is_built_in:
-        yield
-        return
     before = _random_states()
     try:
         yield
@@ -67,36 +80,38 @@ def _draws_random_numbers(rule: Rule) -> PocketlineError:
 
 
 def check_calls(
-    rule: Rule, values: tuple, calls: np.ndarray, *, points: int, converged: bool
+    rule: Rule, values: OptionValues, calls: np.ndarray, *, points: int, converged: bool
 ) -> None:
     """Raise `PocketlineError` unless the Python function agrees with the compiled rule.
 
-    `values` are the rule's options, and each row of `calls` is s, xx, t, step and keep. The last
-    rows are the walk's `points` at its last weights. A claim of convergence rests on them all.
+    `calls` is an array of `any_width.CALL`. The last of them are the walk's `points` at its last
+    weights. A claim of convergence rests on all of those.
     """
     if not converged and len(calls) > points > POINTS_AT_THE_END:
-        calls = np.concatenate([calls[:-points], _spread(calls[-points:])])
+        calls = calls.take(_positions_to_compare(calls, points))
     options = rule.named(values)
     largest_step = _largest_step(calls)
     with np.errstate(all="ignore"):
-        for s, xx, iteration, step, keep in calls.tolist():
-            t = int(iteration)
+        for s, xx, t, step, keep in calls.tolist():
             expected = _python_move(rule, s, xx, t, options)
             if expected is None or expected == (step, keep):
                 continue
-            if not _is_rounding(rule, s, xx, t, options, (step, keep), largest_step):
+            compiled = _Move(step, keep)
+            if not _is_rounding(rule, _Arguments(s, xx, t), options, compiled, largest_step):
                 raise PocketlineError(
-                    f"The rule {_title(rule)} returns {_shown(*expected)} in Python, but "
-                    f"{_shown(step, keep)} once Numba has compiled it, at s={s:.6g} and t={t}. "
+                    f"The rule {_title(rule)} returns {_Move(*expected)} in Python, but "
+                    f"{compiled} once Numba has compiled it, at s={s:.6g} and t={t}. "
                     "Compiled integers overflow, and their negative powers are 0. "
                     "Compute with floats, as in (t + 1.0) ** -power."
                 )
 
 
-def _spread(calls: np.ndarray) -> np.ndarray:
-    """Return a few of the calls, evenly spaced from the least s to the greatest."""
-    ranks = np.arange(POINTS_AT_THE_END) * (len(calls) - 1) // (POINTS_AT_THE_END - 1)
-    return calls[calls[:, 0].argsort()[ranks]]
+def _positions_to_compare(calls: np.ndarray, points: int) -> np.ndarray:
+    """Return the calls on the way, and a few of the last, from the least s to the greatest."""
+    on_the_way = len(calls) - points
+    ranks = np.arange(POINTS_AT_THE_END) * (points - 1) // (POINTS_AT_THE_END - 1)
+    at_the_end = on_the_way + calls["s"][on_the_way:].argsort()[ranks]
+    return np.concatenate([np.arange(on_the_way), at_the_end])
 
 
 def _python_move(
@@ -125,38 +140,29 @@ def _python_move(
 
 
 def _is_rounding(
-    rule: Rule,
-    s: float,
-    xx: float,
-    t: int,
-    options: dict[str, object],
-    compiled: tuple[float, float],
-    largest_step: float,
+    rule: Rule, at: _Arguments, options: dict[str, object], compiled: _Move, largest_step: float
 ) -> bool:
-    """Whether the Python function comes close to the `compiled` move, at or near s and xx."""
-    step, keep = compiled
+    """Return whether the Python function comes close to the `compiled` move, at or near `at`."""
     factors = (1.0, 1 - NUDGE, 1 + NUDGE)
-    for s_factor in factors:
-        for xx_factor in factors:
-            move = _python_move(rule, s * s_factor, xx * xx_factor, t, options)
-            if move and _close(move[0], step, largest_step) and _close(move[1], keep, 1.0):
-                return True
+    for s_factor, xx_factor in product(factors, factors):
+        move = _python_move(rule, at.s * s_factor, at.xx * xx_factor, at.t, options)
+        if move is None:
+            continue
+        step, keep = move
+        if _is_close(step, compiled.step, largest_step) and _is_close(keep, compiled.keep, 1.0):
+            return True
     return False
 
 
-def _close(a: float, b: float, scale: float) -> bool:
+def _is_close(a: float, b: float, scale: float) -> bool:
     if isnan(a) and isnan(b):
         return True
     return isclose(a, b, rel_tol=RELATIVE_ERROR, abs_tol=NEGLIGIBLE * scale)
 
 
 def _largest_step(calls: np.ndarray) -> float:
-    steps = np.abs(calls[:, 3])
+    steps = np.abs(calls["step"])
     return float(steps.max(where=np.isfinite(steps), initial=0.0))
-
-
-def _shown(step: float, keep: float) -> str:
-    return f"{step:.9g}" if keep == 1 else f"({step:.9g}, {keep:.9g})"
 
 
 def _title(rule: Rule) -> str:

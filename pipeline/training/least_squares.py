@@ -5,31 +5,39 @@ import numpy as np
 from pipeline.training import span
 from pipeline.training.points import Points
 
-CLEAR = 1e-9
-"""A λ above this share of the trace of XᵀX stands clear of its rounding."""
+SMALLEST_SAFE_RIDGE = 1e-9
+"""A λ above this share of the trace of XᵀX stands clear of that matrix's rounding errors."""
 
 
 def least_squares(points: Points, *, ridge: float) -> np.ndarray:
-    """The w that minimises ‖Xw − y‖² + λ‖w‖²; the shortest one, if there are many."""
+    """Return the w that minimises ‖Xw − y‖² + λ‖w‖²; the shortest one, if there are many."""
+    if ridge <= 0:
+        return _solve_by_svd(points.X, points.y)
     d = points.width
-    if ridge > 0 and span.is_wide(len(points), d):
-        Z, V = span.in_span(points.shared_X)
-        return least_squares(Points.of(Z, points.y), ridge=ridge) @ V
-    if ridge > 0:
-        gram, moments = points.normal_equations
-        # XᵀX squares the condition number. That is safe while λ is not tiny.
-        if ridge > CLEAR * gram.trace():
-            return np.linalg.solve(gram + ridge * np.eye(d), moments)
-    X, y = points.X, points.y
-    if ridge > 0:
-        X, y = np.vstack([X, np.sqrt(ridge) * np.eye(d)]), np.append(y, np.zeros(d))
-    if (scale := levelling(X)) is not None:
-        return np.linalg.lstsq(X / scale, y)[0] / scale
-    return np.linalg.lstsq(X, y)[0]
+    if span.is_wide(len(points), d):
+        coordinates, basis = span.in_span(points.shared_X)
+        return least_squares(Points.of(coordinates, points.y), ridge=ridge) @ basis
+    gram, moments = points.normal_equations
+    # XᵀX squares the condition number. That is safe while λ is not tiny.
+    if ridge > SMALLEST_SAFE_RIDGE * gram.trace():
+        return np.linalg.solve(gram + ridge * np.eye(d), moments)
+    # The penalty is the squared error on d more rows, √λ·I, whose targets are 0.
+    X = np.vstack([points.X, np.sqrt(ridge) * np.eye(d)])
+    return _solve_by_svd(X, np.append(points.y, np.zeros(d)))
 
 
-def levelling(X: np.ndarray) -> np.ndarray | None:
-    """Beside a salary cubed, an age looks like rounding error. Such columns are divided by this."""
-    scale = np.linalg.norm(X, axis=0)
-    scale[scale == 0] = 1
-    return scale if scale.max() > 1e6 * scale.min() else None
+def _solve_by_svd(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    scales = column_scales(X)
+    if scales is None:
+        return np.linalg.lstsq(X, y)[0]
+    return np.linalg.lstsq(X / scales, y)[0] / scales
+
+
+def column_scales(X: np.ndarray) -> np.ndarray | None:
+    """Return the columns' lengths if they differ hugely, to divide them by; otherwise None.
+
+    Beside a salary cubed, an age would look like rounding error.
+    """
+    lengths = np.linalg.norm(X, axis=0)
+    lengths[lengths == 0] = 1
+    return lengths if lengths.max() > 1e6 * lengths.min() else None

@@ -36,7 +36,7 @@ class LinearTrajectory(Trajectory):
 
     def weight_blocks(self, iterations: np.ndarray, size: int) -> Iterator[np.ndarray]:
         """Yield the weights at the rising `iterations`, or raise `Diverged`."""
-        return map(self._require_finite, self._unchecked_blocks(iterations, size))
+        return map(self.require_finite, self._unchecked_blocks(iterations, size))
 
     def weights_at(self, iterations: np.ndarray | list[int]) -> np.ndarray:
         """Return a row of weights for each of the rising `iterations`, which may pass the end."""
@@ -83,7 +83,7 @@ class LinearTrajectory(Trajectory):
             self.points, weights, since, self.updates, self.iterations, self.converged
         )
 
-    def _require_finite(self, weights: np.ndarray) -> np.ndarray:
+    def require_finite(self, weights: np.ndarray) -> np.ndarray:
         """Return the weights, or raise `Diverged` with the first iteration that has bad ones."""
         if weights.max() < LARGEST_WEIGHT and weights.min() > -LARGEST_WEIGHT:
             return weights

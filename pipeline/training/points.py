@@ -1,19 +1,38 @@
-"""Labelled points, in the forms that learners and kernels want them."""
+"""`Points`: the labelled rows of one binary problem, in the forms that learners want them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.system.parallel import cached_property
-from pipeline.training import counting_loops as kernels
+from pipeline.training.loops import two_features, vectors
+
+
+class NormalEquations(NamedTuple):
+    gram: np.ndarray
+    """XᵀX."""
+    moments: np.ndarray
+    """Xᵀy."""
+
+
+class PrincipalAxes(NamedTuple):
+    """Of X = U·S·Vᵀ."""
+
+    U: np.ndarray
+    singular_values: np.ndarray
 
 
 def with_bias(X: np.ndarray) -> np.ndarray:
-    """X with x₀ = 1 in front of every row."""
-    Z = np.empty((len(X), X.shape[1] + 1), X.dtype)
+    """Return X with x₀ = 1 in front of every row."""
+    features = X.shape[1]
+    Z = np.empty((len(X), features + 1), X.dtype)
     Z[:, 0] = 1
-    for columns in [slice(None)] if X.shape[1] > 4 else range(X.shape[1]):  # short rows copy slowly
-        Z[:, 1:][:, columns] = X[:, columns]
+    if features > 4:
+        Z[:, 1:] = X
+    else:  # NumPy copies short rows slowly
+        for column in range(features):
+            Z[:, column + 1] = X[:, column]
     return Z
 
 
@@ -27,7 +46,7 @@ class Points:
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray) -> "Points":
-        """All rows of X, whose first column is x₀ = 1."""
+        """Return all the rows of X, whose first column is x₀ = 1."""
         return cls(np.ascontiguousarray(X), np.arange(len(y)), np.asarray(y, float))
 
     def __len__(self) -> int:
@@ -46,35 +65,30 @@ class Points:
     @property
     def shared_X(self) -> np.ndarray:
         """X, to be read only: it is the pool itself, where that is what X would hold."""
-        return self.pool if len(self) == len(self.pool) and self.pool.dtype == float else self.X
+        is_whole_pool = len(self) == len(self.pool) and self.pool.dtype == float
+        return self.pool if is_whole_pool else self.X
 
     @cached_property
-    def plane(self) -> np.ndarray:
-        """y·x for two features, in the kernels' tiles."""
-        size = (len(self) + -len(self) % kernels.TILE) * kernels.PLANE
-        # Starting on a cache line, so that no vector load straddles two.
-        memory = np.empty(size + 8)
-        tiles = memory[-memory.ctypes.data % 64 // 8 :][:size]
-        tiles = tiles.reshape(-1, kernels.PLANE, kernels.TILE)
-        kernels.tile(self.pool, self.members, self.y, tiles)
-        return tiles
+    def tiles(self) -> np.ndarray:
+        """y·x, laid out for `loops/two_features.py`."""
+        return two_features.tiles_of(self.pool, self.members, self.y)
 
     @cached_property
     def squared_lengths(self) -> np.ndarray:
-        return kernels.squared_lengths(self.pool, self.members)
-
-    @cached_property
-    def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
-        """XᵀX and Xᵀy, which every weight decay on these points shares."""
-        X = self.shared_X
-        return X.T @ X, X.T @ self.y
-
-    @cached_property
-    def principal_axes(self) -> tuple[np.ndarray, np.ndarray]:
-        """U and the singular values of X = U·S·Vᵀ."""
-        return np.linalg.svd(self.shared_X, full_matrices=False)[:2]
+        return vectors.squared_lengths(self.pool, self.members)
 
     @cached_property
     def directions(self) -> np.ndarray:
         """y·x at unit length, in single precision."""
-        return kernels.directions(self.pool, self.members, self.y)[0]
+        return vectors.directions(self.pool, self.members, self.y)
+
+    @cached_property
+    def normal_equations(self) -> NormalEquations:
+        """Every weight decay on these points shares them."""
+        X = self.shared_X
+        return NormalEquations(gram=X.T @ X, moments=X.T @ self.y)
+
+    @cached_property
+    def principal_axes(self) -> PrincipalAxes:
+        U, singular_values, _ = np.linalg.svd(self.shared_X, full_matrices=False)
+        return PrincipalAxes(U, singular_values)

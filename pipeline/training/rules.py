@@ -14,43 +14,62 @@ from pipeline.errors import PocketlineError
 
 Move = float | tuple[float, float]
 Probability = Callable[[np.ndarray], np.ndarray]
-_BUILT_IN = {f"pipeline.learners.{name}" for name in ("pla", "sgd", "passive_aggressive")}
+OptionValues = tuple[object, ...]
+"""The values of a rule's options, in the order of its signature."""
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """A function `(s, xx, t, *, options)` that `@rule` has made a learner."""
+
     function: FunctionType
     probability: Probability | None
 
     def __call__(self, s: float, xx: float, t: int, **options: object) -> Move:
-        """The function as it was written, for trying it out."""
+        """Call the function as it was written, to try it out."""
         return self.function(s, xx, t, **options)
 
     @cached_property
     def options(self) -> Parameters:
         return keywords(self.function)
 
-    @property
+    @cached_property
     def is_built_in(self) -> bool:
-        """Whether it is one of the rules that Pocketline's tests compare with plain loops."""
-        return self.function.__module__ in _BUILT_IN
+        """Whether Pocketline's tests compare it with plain loops, so that a walk need not.
 
-    def named(self, values: tuple) -> dict[str, object]:
+        Its module says so by giving its own name as `BUILT_IN_AS`. A user's copy of that file has
+        another name, wherever it is put, and so is checked like any other rule.
+        """
+        return self.function.__globals__.get("BUILT_IN_AS", "") == self.function.__module__
+
+    @cached_property
+    def reads_xx(self) -> bool:
+        return self._reads_argument(1)
+
+    @cached_property
+    def reads_t(self) -> bool:
+        return self._reads_argument(2)
+
+    def named(self, values: OptionValues) -> dict[str, object]:
         """Return the values of its options, which are given in order, by name."""
         return dict(zip(self.options, values, strict=True))
 
-    def steps_only_at_wrong_points(self, values: tuple) -> bool:
-        """Whether it is built in, and declares that with these options it steps just if s ≤ 0."""
+    def steps_only_at_wrong_points(self, values: OptionValues) -> bool:
+        """Return whether it is built in, and declares that with these options it steps at s ≤ 0."""
         declaration = self.function.__globals__.get("steps_only_at_wrong_points")
         return self.is_built_in and declaration is not None and declaration(**self.named(values))
 
-    @cached_property
-    def reads(self) -> tuple[bool, bool]:
-        """Whether it looks at xx, and whether at t."""
+    def _reads_argument(self, position: int) -> bool:
+        """Return whether any instruction of the function names the argument at this position."""
         code = self.function.__code__
-        named = [i.argval for i in dis.get_instructions(code) if i.opcode not in dis.hasconst]
-        used = {name for n in named for name in (n if isinstance(n, tuple) else [n])}
-        return code.co_varnames[1] in used, code.co_varnames[2] in used
+        name = code.co_varnames[position]
+        for instruction in dis.get_instructions(code):
+            operand = instruction.argval
+            # From Python 3.13, one instruction may load two variables.
+            names = operand if isinstance(operand, tuple) else (operand,)
+            if instruction.opcode not in dis.hasconst and name in names:
+                return True
+        return False
 
 
 @overload

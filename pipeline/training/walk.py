@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from pipeline.storage.folders import Arrays
 from pipeline.system.progress import ErrorSoFar
-from pipeline.training import counting
-from pipeline.training import counting_loops as kernels
+from pipeline.training import counting_along
 from pipeline.training.linear import LinearTrajectory
+from pipeline.training.loops.record import NO_POINT
+from pipeline.training.loops.replay import Moves, Replay
 from pipeline.training.points import Points
 
 
@@ -21,13 +21,15 @@ class Walk(LinearTrajectory):
     points: Points
     start: np.ndarray
     used: np.ndarray
-    """The training point of each iteration; -1 where nothing changed."""
+    """The training point of each iteration; `NO_POINT` where nothing changed."""
     steps: np.ndarray
+    """One for each update, or one for them all. So too for `keeps`."""
     keeps: np.ndarray
-    """One for each update, or one for them all."""
     end: np.ndarray
+    """The last w."""
     converged: bool
     averaged: bool = False
+    """Whether its model at each iteration is the mean of w so far, and not w."""
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, points: Points) -> "Walk":
@@ -63,13 +65,13 @@ class Walk(LinearTrajectory):
 
     @property
     def updates(self) -> np.ndarray:  # type: ignore[override]
-        return (self.used >= 0).nonzero()[0] + 1
+        return (self.used != NO_POINT).nonzero()[0] + 1
 
     @property
     def changes(self) -> np.ndarray:  # type: ignore[override]
         if self.averaged:
             return np.arange(self.iterations + 1)
-        return np.concatenate([[True], self.used >= 0]).nonzero()[0]
+        return np.concatenate([[True], self.used != NO_POINT]).nonzero()[0]
 
     def _error_so_far(self, blocks: list[np.ndarray], iteration: int) -> ErrorSoFar:
         errors = np.concatenate(blocks) / len(self.points)
@@ -80,44 +82,26 @@ class Walk(LinearTrajectory):
         )
 
     def _count_at(self, points: Points, iterations: np.ndarray) -> Iterator[np.ndarray]:
-        """By its updates, if it uses its rows often enough for that to be quicker."""
-        train, steps = self.points, iterations
-        used = self.used if self.averaged else self.used[self.used >= 0]
-        if not counting.follows_updates(points, used):
-            yield from super()._count_at(points, steps)
-            return
-        number = np.cumsum(used >= 0) - 1
-        amounts = self.steps.take(number, mode="clip") * train.y[used]
-        rows = np.where(used < 0, -1, train.members[used])
-        updates = rows, amounts, self.keeps.take(number, mode="clip")
-        (state, place), span = self._rewound(), kernels.SPAN
-        # The first part is short, so that whoever is watching soon learns how the walk began.
-        for first, end in pairwise([0, *range(span, len(used), 1024 * span), len(used)]):
-            marks, start = steps[first:end:span], (state.copy(), first, self.averaged)
-            W = []
-            if self.averaged:
-                W.append(self._carry_on(state.copy(), place.copy(), marks, averaged=False))
-            until = np.append(marks, steps[end])
-            W.append(self._carry_on(state, place, until, self.averaged)[:-1])
-            some = updates[0][first:end], updates[1][first:end], updates[2][first:end]
-            sound = self._require_finite(np.vstack(W))
-            yield counting.mistakes_along(points, start, sound, train.pool, some)
-        yield from super()._count_at(points, steps[-1:])
+        """Yield the mistakes at the `iterations`, which are its `changes`, in blocks."""
+        # An iteration without an update changes the mean, but not w.
+        used = self.used if self.averaged else self.used[self.used != NO_POINT]
+        if counting_along.is_quicker(points, used):
+            yield from counting_along.mistakes_along(
+                points, self._replay(used), averaged=self.averaged, check=self.require_finite
+            )
+            iterations = iterations[-1:]
+        yield from super()._count_at(points, iterations)
 
     def _unchecked_blocks(self, iterations: np.ndarray, size: int) -> Iterator[np.ndarray]:
         if iterations[0] == self.iterations and not self.averaged:
             yield self.end[None].repeat(len(iterations), axis=0)
             return
-        state, place = self._rewound()
+        replay = self._replay(self.used)
         for first in range(0, len(iterations), size):
-            yield self._carry_on(state, place, iterations[first : first + size], self.averaged)
+            yield replay.advance(iterations[first : first + size], averaged=self.averaged)
 
-    def _rewound(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.array([self.start, np.zeros(len(self.start))]), np.zeros(2, int)
-
-    def _carry_on(
-        self, state: np.ndarray, place: np.ndarray, until: np.ndarray, averaged: bool
-    ) -> np.ndarray:
+    def _replay(self, used: np.ndarray) -> Replay:
+        """Return a replay from the start, whose iterations have `used` these points."""
         train = self.points
-        rows, record = (train.pool, train.members, train.y), (self.used, self.steps, self.keeps)
-        return kernels.replay(state, place, rows, record, np.ascontiguousarray(until), averaged)
+        moves = Moves(train.pool, train.members, train.y, used, self.steps, self.keeps)
+        return Replay(moves, w=self.start.copy(), lag=np.zeros(len(self.start)))
