@@ -56,10 +56,10 @@ def test_the_mean_of_a_walk_that_converges_is_scikit_learns(model, options):
     problem = Problem(points, 10 * len(X), 0)
     assert learn("pla", problem, pick="cyclic").iterations < 5 * len(X)
 
-    history = learn(model, problem, pick="cyclic", **options)
+    averaged = learn(model, problem, pick="cyclic", **options)
 
     expected = scikit_learns_mean(X, labels == 0, epochs=10)
-    assert np.allclose(every_weight(history, problem)[-1], expected, rtol=1e-11)
+    assert np.allclose(every_weight(averaged)[-1], expected, rtol=1e-11)
 
 
 def test_the_last_weights_of_a_walk_that_its_tolerance_stops_go_on_counting():
@@ -68,10 +68,10 @@ def test_the_last_weights_of_a_walk_that_its_tolerance_stops_go_on_counting():
     walk = learn("sgd", problem, **options)
     assert walk.iterations < 300
 
-    history = learn("sgd", problem, readout="average", **options)
+    averaged = learn("sgd", problem, readout="average", **options)
 
-    expected = running_means(every_weight(walk, problem), 600)
-    assert np.allclose(every_weight(history, problem), expected)
+    expected = running_means(every_weight(walk), 600)
+    assert np.allclose(every_weight(averaged), expected)
 
 
 @pytest.mark.usefixtures("in_tmp_path")

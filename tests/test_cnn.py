@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -62,7 +63,8 @@ def test_the_device_that_is_chosen(torch, cnn, monkeypatch, capability, apple, e
 
 
 def test_a_gpu_is_exact_only_while_it_is_ours(torch, cnn, monkeypatch):
-    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    cudnn = torch.backends.cudnn
+    matmul = torch.backends.cuda.matmul
 
     def settings():
         return (
@@ -80,32 +82,42 @@ def test_a_gpu_is_exact_only_while_it_is_ours(torch, cnn, monkeypatch):
     assert settings() == before == (False, True, "tf32", "none")
 
 
-def test_bfloat16_trains_and_never_scores(torch, cnn, monkeypatch):
+def test_bfloat16_is_used_in_training(cnn, monkeypatch):
     plain = fit(cnn)
-    signals = cnn.restore(plain)(X[:9])
     monkeypatch.setattr(cnn, "_DEVICE", replace(cnn._DEVICE, has_bfloat16=True))
     assert not np.array_equal(fit(cnn)["0.0.weight"], plain["0.0.weight"])
+
+
+def test_bfloat16_is_never_used_in_scoring(torch, cnn, monkeypatch):
+    weights = fit(cnn)
+    signals = cnn.restore(weights)(X[:9])
+    monkeypatch.setattr(cnn, "_DEVICE", replace(cnn._DEVICE, has_bfloat16=True))
     with torch.autocast("cpu"):
-        assert np.array_equal(cnn.restore(plain)(X[:9]), signals)
+        assert np.array_equal(cnn.restore(weights)(X[:9]), signals)
 
 
-def test_a_seed_repeats_on_threads_and_the_caller_keeps_its_own_state(torch, cnn):
+def test_a_seed_gives_its_own_weights_on_threads_too(cnn):
     alone = [fit(cnn, seed)["1.0.weight"] for seed in (0, 1)]
     with ThreadPoolExecutor(2) as pool:
         together = [*pool.map(lambda seed: fit(cnn, seed)["1.0.weight"], (0, 1))]
-    assert np.array_equal(alone, together) and not np.array_equal(*alone)
+    assert np.array_equal(alone, together)
+    assert not np.array_equal(*alone)
 
+
+def test_the_caller_keeps_its_random_state_and_its_threads(torch, cnn):
     torch.set_num_threads(1)
     state = torch.manual_seed(7).get_state()
     cnn.restore(fit(cnn))(X[:9])
-    assert torch.equal(torch.get_rng_state(), state) and torch.get_num_threads() == 1
+    assert torch.equal(torch.get_rng_state(), state)
+    assert torch.get_num_threads() == 1
 
 
 def test_the_committee_is_built_once_for_any_number_of_rows(cnn, monkeypatch):
-    weights, network, built = fit(cnn), cnn._network, []
-    monkeypatch.setattr(cnn, "_network", lambda *shape: built.append(shape) or network(*shape))
+    weights = fit(cnn)
+    network = Mock(wraps=cnn._network)
+    monkeypatch.setattr(cnn, "_network", network)
     assert by_blocks(cnn.restore(weights), X).shape == (1500, 3)
-    assert len(built) == 2
+    assert network.call_count == 2
 
 
 def test_the_device_is_said_and_logged(project):

@@ -1,3 +1,5 @@
+"""`Perceptron` and `Pocket` as scikit-learn estimators."""
+
 import doctest
 import subprocess
 import sys
@@ -22,31 +24,51 @@ from pipeline.datasets import digits
 @pytest.mark.parametrize("kind", [Perceptron, Pocket])
 def test_check_estimator(kind):
     statuses = [result["status"] for result in check_estimator(kind())]
-    assert statuses.count("passed") > 40 and "failed" not in statuses
+    assert statuses.count("passed") > 40
+    assert "failed" not in statuses
 
 
 def test_in_a_pipeline_and_a_grid_search():
     X, y = load_digits(return_X_y=True)
     steps = make_pipeline(StandardScaler(), Pocket())
     search = GridSearchCV(steps, {"pocket__iterations": [1, 300]}, cv=3).fit(X, y)
-    assert search.best_params_ == {"pocket__iterations": 300} and search.best_score_ > 0.8
+    assert search.best_params_ == {"pocket__iterations": 300}
+    assert search.best_score_ > 0.8
     assert search.best_estimator_[-1].e_in_.shape == (10, 301)
 
 
-def test_the_history_ends_at_the_training_error():
+@pytest.fixture(scope="module")
+def eights():
+    """Rows, whether each is an eight, and a Pocket fitted to them."""
     X, y = load_digits(return_X_y=True)
-    pocket = Pocket(iterations=200).fit(X / 7, y == 8)
-    assert pocket.e_in_[0] == 1 and (np.diff(pocket.e_in_) <= 0).all()
-    assert pocket.e_in_[-1] == pytest.approx(1 - pocket.score(X / 7, y == 8))
+    return X / 7, y == 8, Pocket(iterations=200).fit(X / 7, y == 8)
 
 
-def test_only_a_perceptron_that_has_not_converged_warns():
-    X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+def test_the_pockets_e_in_starts_at_one_and_never_rises(eights):
+    _, _, pocket = eights
+    assert pocket.e_in_[0] == 1
+    assert (np.diff(pocket.e_in_) <= 0).all()
+
+
+def test_e_in_ends_at_the_training_error(eights):
+    X, y, pocket = eights
+    assert pocket.e_in_[-1] == pytest.approx(1 - pocket.score(X, y))
+
+
+SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
+XOR = [0, 1, 1, 0]
+AND = [0, 0, 0, 1]
+
+
+def test_a_perceptron_that_has_not_converged_warns():
     with pytest.warns(ConvergenceWarning, match="1,000 iterations"):
-        Perceptron().fit(X, [0, 1, 1, 0])
+        Perceptron().fit(SQUARE, XOR)
+
+
+@pytest.mark.parametrize(("kind", "y"), [(Pocket, XOR), (Perceptron, AND)])
+def test_a_pocket_or_a_perceptron_that_has_converged_does_not_warn(kind, y):
     with warnings.catch_warnings(action="error"):
-        Pocket().fit(X, [0, 1, 1, 0])
-        Perceptron().fit(X, [0, 0, 0, 1])
+        kind().fit(SQUARE, y)
 
 
 def test_the_docstring_example():
@@ -68,11 +90,12 @@ def test_what_is_not_imported(code, unwanted):
         [sys.executable, "-X", "importtime", *code], capture_output=True, text=True, check=True
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "pipeline" in imported and not imported & unwanted
+    assert "pipeline" in imported
+    assert not imported & unwanted
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_estimators_keep_one_copy_of_a_data_frame():
     rows = digits.load(None).train
     fitted = Perceptron(iterations=5).fit(pd.DataFrame(rows.X), rows.y)
-    assert len({id(points.pool) for points, _ in fitted._fitted}) == 1
+    assert len({id(each.points.pool) for each in fitted._trajectories}) == 1

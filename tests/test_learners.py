@@ -18,6 +18,7 @@ from pipeline.training import theory
 from pipeline.training.budget import Budget
 from pipeline.training.classes import UNDECIDED, Classes, decide
 from pipeline.training.counting import mistakes
+from pipeline.training.least_squares import least_squares
 from pipeline.training.points import Points, with_bias
 from tests.parts import features_of, learn, pair_rows, preparation
 from tests.project import SMALL
@@ -39,7 +40,7 @@ def grid_points(most):
 
 
 def fewest_errors(problem):
-    return problem.mistakes(exact.learn(problem))[-1]
+    return mistakes(problem.points, exact.learn(problem).weights)[0]
 
 
 @settings(max_examples=150)
@@ -48,7 +49,8 @@ def fewest_errors(problem):
     st.sampled_from([(1, 0), (0.1, 0), (1e-6, 3), (1000, 1e6)]),
 )
 def test_exact_equals_brute_force(rows, placing):
-    X, y = np.array(rows)[:, :2], np.array(rows)[:, 2]
+    X = np.array(rows)[:, :2]
+    y = np.array(rows)[:, 2]
     # Between any two directions that this grid spans lies one of these, in exact integers.
     best = len(y)
     for normal in product(range(-8, 9), repeat=2):
@@ -70,19 +72,20 @@ def test_exact_on_usps_matches_the_reference(usps):
 @pytest.mark.parametrize("ridge", [0, 1e-8, 0.5])
 def test_regression_on_rank_deficient_columns(ridge):
     rng = np.random.default_rng(0)
-    X = with_bias(np.column_stack([(A := rng.normal(size=(50, 4))), A[:, 0], -np.ones(50)]))
+    A = rng.normal(size=(50, 4))
+    X = with_bias(np.column_stack([A, A[:, 0], -np.ones(50)]))
     y = rng.normal(size=50)
     theirs = (
         Ridge(ridge, fit_intercept=False).fit(X, y).coef_ if ridge > 0.1 else np.linalg.pinv(X) @ y
     )
-    assert np.allclose(regression.least_squares(Points.of(X, y), ridge=ridge), theirs, atol=1e-6)
+    assert np.allclose(least_squares(Points.of(X, y), ridge=ridge), theirs, atol=1e-6)
 
 
 def test_regression_keeps_a_small_column_beside_a_huge_one():
     rng = np.random.default_rng(0)
     X = with_bias(rng.uniform(1, 2, (50, 2)) * [1e16, 1])
     assert np.allclose(
-        regression.least_squares(Points.of(X, X @ [1, 2e-16, 3]), ridge=0), [1, 2e-16, 3], atol=0
+        least_squares(Points.of(X, X @ [1, 2e-16, 3]), ridge=0), [1, 2e-16, 3], atol=0
     )
 
 
@@ -111,8 +114,9 @@ def test_logistic_agrees_with_scikit_learn(noise, ridge):
 
 def test_logistic_stops_on_separable_data_without_a_penalty():
     problem = problem_of([[0, 0], [0, 0], [1, 0], [3, 0]], [1, 1, -1, -1])
-    history = logistic.learn(problem, ridge=0)
-    assert history.converged and problem.mistakes(history)[-1] == 0
+    steps = logistic.learn(problem, ridge=0)
+    assert steps.converged
+    assert mistakes(problem.points, steps.weights)[-1] == 0
 
 
 def test_svm_signals_are_scikit_learns():
@@ -135,7 +139,8 @@ def test_a_tied_vote_goes_to_the_stronger_signal():
 def test_binary_problems_share_one_matrix():
     X = with_bias(np.zeros((20, 2)))
     problems = Classes(X, np.arange(20) % 10, 10, "ovo", Budget(1, False), 0).binary_problems()
-    assert len(problems) == 45 and all(points.pool is X for points in problems)
+    assert len(problems) == 45
+    assert all(points.pool is X for points in problems)
 
 
 @pytest.mark.parametrize(("size", "updates", "e_out"), [(10, 9, 0.11), (100, 95, 0.014)])
@@ -145,10 +150,13 @@ def test_pla_on_separable_draws_meets_its_bound_and_the_reference(size, updates,
         data = separable.load(None, size=size, test_size=1000, seed=seed)
         problem = problem_of(data.train.X, 1 - 2 * data.train.y, 10**6, seed)
         walk = learn("pla", problem, pick="mistake", init="zeros", margin=0)
-        X, y, target = problem.points.X, problem.points.y, separable.target_weights(seed)
+        X = problem.points.X
+        y = problem.points.y
+        target = separable.target_weights(seed)
         bound = (X**2).sum(axis=1).max() * (target @ target) / (y * (X @ target)).min() ** 2
-        assert walk.converged and walk.iterations <= bound
-        w = walk.weights_at(problem.points, [walk.iterations])
+        assert walk.converged
+        assert walk.iterations <= bound
+        w = walk.weights_at([walk.iterations])
         test = Points.of(with_bias(data.test.X), 1 - 2 * data.test.y)
         figures.append((walk.iterations, mistakes(test, w)[0] / 1000))
     assert np.mean(figures, axis=0) == pytest.approx([updates, e_out], rel=0.3)
@@ -161,8 +169,11 @@ def test_separable_means_that_the_best_line_makes_no_error(rows):
     assert theory.is_separable(problem.points) == (fewest_errors(problem) == 0)
 
 
-def test_vc_bound_matches_the_textbook_and_does_not_overflow():
+def test_vc_bound_matches_the_textbook():
     assert theory.vc_slack(100, 1, delta=0.1) == pytest.approx(0.848, abs=5e-4)
+
+
+def test_vc_bound_does_not_overflow():
     assert 1 < theory.vc_slack(60_000, 20_000) < 10
 
 
@@ -173,11 +184,12 @@ def test_interval_is_wilsons(errors):
 
 
 @pytest.mark.parametrize("kernel", ["poly", "linear"])
-def test_the_svms_other_kernels_are_scikit_learns(project, kernel):
+def test_the_svms_other_kernels_are_scikit_learns(in_tmp_path, kernel):
     (result,) = run(
         *SMALL, "features=raw", "model=svm", f"model.svm.kernel={kernel}", until="evaluate"
     )
-    train, X = pair_rows("train"), pair_rows("test").X / 8 - 1
+    train = pair_rows("train")
+    X = pair_rows("test").X / 8 - 1
     theirs = SVC(C=10, kernel=kernel, degree=2, gamma=1, coef0=1, tol=1e-5).fit(
         train.X / 8 - 1, train.y == 4
     )

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Perceptron, SGDClassifier
 
 from pipeline.learners.problem import Problem
+from pipeline.system.progress import listening
+from pipeline.training import rule_walk
 from pipeline.training.points import Points, with_bias
 from tests.parts import learn
 
@@ -16,7 +18,8 @@ PLAIN = {"init": "zeros", "margin": 0}
 @st.composite
 def problems(draw):
     """Few distinct values, so ties and duplicates abound; tenths, so rounding decides some."""
-    n, d = draw(st.integers(1, 14)), draw(st.sampled_from([1, 2, 2, 2, 5, 20]))
+    n = draw(st.integers(1, 14))
+    d = draw(st.sampled_from([1, 2, 2, 2, 5, 20]))
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
     X = rng.integers(-2, 3, (n, d)) * draw(st.sampled_from([1.0, 0.1]))
     X[rng.integers(n)] = X[0]
@@ -25,6 +28,7 @@ def problems(draw):
 
 
 def wrong_points(w, points, margin=0):
+    """Return the points with y·(w·x) ≤ margin, by a sum from left to right."""
     wrong = []
     for i, (x, y) in enumerate(zip(points.X.tolist(), points.y.tolist(), strict=True)):
         signal = 0.0
@@ -35,8 +39,15 @@ def wrong_points(w, points, margin=0):
     return wrong
 
 
-def every_weight(history, problem):
-    return history.weights_at(problem.points, np.arange(history.iterations + 1)).tolist()
+def every_weight(trajectory):
+    """Return the weights at every iteration, as lists."""
+    return trajectory.weights_at(np.arange(trajectory.iterations + 1)).tolist()
+
+
+def best_so_far(path, points):
+    """Return the weights with the fewest mistakes up to each iteration; the earliest of a tie."""
+    mistakes = [len(wrong_points(w, points)) for w in path]
+    return [path[min(range(t + 1), key=mistakes.__getitem__)] for t in range(len(path))]
 
 
 def running_means(path, budget):
@@ -52,65 +63,85 @@ def random_problem(seed=0, n=200, d=2, iterations=1000):
     return Problem(Points.of(with_bias(X), y), iterations, seed)
 
 
-@settings(max_examples=300)
-@given(
-    problems(),
-    st.sampled_from(["mistake", "any", "cyclic", "shuffle"]),
-    st.sampled_from([0, 0, 1.0]),
-)
-def test_whole_trace_equals_a_plain_loop(problem, pick, margin):
-    points, options = problem.points, {"pick": pick, "init": "zeros", "margin": margin}
-    walk = learn("pla", problem, **options)
+PICKS = st.sampled_from(["mistake", "any", "cyclic", "shuffle"])
+MARGINS = st.sampled_from([0, 0, 1.0])
+
+
+def plain_path(walk):
+    """Return the weights that a plain loop gets by adding the points that the walk used."""
+    points = walk.points
     path = [[0.0] * points.width]
-    for t, i in enumerate(walk.used):
+    for i in walk.used:
         w = path[-1]
-        wrong = wrong_points(w, points, margin)
+        path.append(w if i == -1 else (w + points.y[i] * points.X[i]).tolist())
+    return path
+
+
+@settings(max_examples=300)
+@given(problems(), PICKS, MARGINS)
+def test_plas_whole_trace_equals_a_plain_loop(problem, pick, margin):
+    points = problem.points
+    walk = learn("pla", problem, pick=pick, margin=margin)
+    path = plain_path(walk)
+
+    for t, i in enumerate(walk.used):
+        wrong = wrong_points(path[t], points, margin)
         assert wrong, "it went on after convergence"
         if pick == "cyclic":
             assert i == (t % len(points) if t % len(points) in wrong else -1)
         assert i in wrong or (i == -1 and pick != "mistake")
-        path.append(w if i == -1 else (w + points.y[i] * points.X[i]).tolist())
-    e_in = [len(wrong_points(w, points)) for w in path]
-
-    assert every_weight(walk, problem) == path
-    assert problem.mistakes(walk).tolist() == e_in
+    assert every_weight(walk) == path
+    assert walk.mistakes(points).tolist() == [len(wrong_points(w, points)) for w in path]
     assert walk.converged == (not wrong_points(path[-1], points, margin))
     assert walk.converged or walk.iterations == problem.iterations
 
-    kept = learn("pocket", problem, **options)
-    best = [min(range(t + 1), key=e_in.__getitem__) for t in range(len(path))]
-    assert every_weight(kept, problem) == [path[t] for t in best]
-    assert (np.diff(problem.mistakes(kept)) <= 0).all()
 
-    means = running_means(path, problem.iterations)
-    assert np.allclose(every_weight(learn("averaged", problem, **options), problem), means)
+@given(problems(), PICKS, MARGINS)
+def test_pocket_holds_plas_best_weights_so_far(problem, pick, margin):
+    path = plain_path(learn("pla", problem, pick=pick, margin=margin))
+    pocket = learn("pocket", problem, pick=pick, margin=margin)
+    assert every_weight(pocket) == best_so_far(path, problem.points)
+    assert (np.diff(pocket.mistakes(problem.points)) <= 0).all()
+
+
+@given(problems(), PICKS, MARGINS)
+def test_the_averaged_perceptron_holds_the_mean_of_plas_weights(problem, pick, margin):
+    path = plain_path(learn("pla", problem, pick=pick, margin=margin))
+    averaged = learn("averaged", problem, pick=pick, margin=margin)
+    assert np.allclose(every_weight(averaged), running_means(path, problem.iterations))
 
 
 @given(problems())
 def test_ratchet_equals_gallants_loop(problem):
     walk = learn("pla", problem, pick="any", **PLAIN)
-    path, e_in = every_weight(walk, problem), problem.mistakes(walk)
-    held, streak, record = [0], 0, 0
+    path = every_weight(walk)
+    e_in = walk.mistakes(problem.points)
+    held = [0]
+    streak = 0
+    record = 0
     for t, i in enumerate(walk.used, start=1):
         streak = streak + 1 if i == -1 else 0
         better = streak > record and e_in[t] < e_in[held[-1]]
         record = streak if better else record
         held.append(t if better or e_in[t] == 0 else held[-1])
-    assert every_weight(learn("ratchet", problem, **PLAIN), problem) == [path[t] for t in held]
+    assert every_weight(learn("ratchet", problem, **PLAIN)) == [path[t] for t in held]
 
 
 @pytest.mark.parametrize("d", [2, 40])
-def test_cyclic_gives_scikit_learns_weights(d):
+@pytest.mark.parametrize("model", ["pla", "averaged"])
+def test_cyclic_gives_scikit_learns_weights(model, d):
     problem = random_problem(d=d, iterations=7 * 200)
-    X, y = problem.points.X[:, 1:], problem.points.y
-    steps = {"shuffle": False, "tol": None, "max_iter": 7}
-    mean = SGDClassifier(
-        "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, **steps
-    )
-    for learner, theirs in (("pla", Perceptron(**steps)), ("averaged", mean)):
-        ours = every_weight(learn(learner, problem, pick="cyclic", **PLAIN), problem)[-1]
-        theirs.fit(X, y)
-        assert np.allclose(ours, np.r_[theirs.intercept_, theirs.coef_[0]], rtol=1e-9)
+    epochs = {"shuffle": False, "tol": None, "max_iter": 7}
+    theirs = Perceptron(**epochs)
+    if model == "averaged":
+        theirs = SGDClassifier(
+            "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, **epochs
+        )
+    theirs.fit(problem.points.X[:, 1:], problem.points.y)
+
+    ours = every_weight(learn(model, problem, pick="cyclic"))[-1]
+
+    assert np.allclose(ours, np.r_[theirs.intercept_, theirs.coef_[0]], rtol=1e-9)
 
 
 @pytest.mark.parametrize("pick", ["mistake", "any", "cyclic", "shuffle"])
@@ -140,3 +171,46 @@ def test_init_regression_starts_from_least_squares():
     problem = random_problem()
     walk = learn("pla", problem, pick="mistake", init="regression", margin=0)
     assert np.allclose(walk.start, np.linalg.pinv(problem.points.X) @ problem.points.y)
+
+
+def report_every_seventh_iteration(monkeypatch):
+    monkeypatch.setattr(rule_walk, "WORK_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(rule_walk, "SHORTEST_CHUNK", 7)
+
+
+@pytest.mark.parametrize("d", [2, 70])
+@pytest.mark.parametrize("pick", ["mistake", "any", "cyclic", "shuffle"])
+def test_stopping_to_report_changes_no_walk(pick, d, monkeypatch):
+    at_once = learn("pla", random_problem(d=d), pick=pick).as_arrays()
+    report_every_seventh_iteration(monkeypatch)
+    in_chunks = learn("pla", random_problem(d=d), pick=pick).as_arrays()
+    np.testing.assert_equal(in_chunks, at_once)
+
+
+def reports_of_a_walk(problem, pick):
+    """Return PLA's walk, and each E_in that it reported on the way."""
+    reports = []
+
+    def hear(progress):
+        if progress.e_in:
+            reports.append(progress.e_in())
+
+    with listening(hear):
+        return learn("pla", problem, pick=pick), reports
+
+
+@pytest.mark.parametrize(("d", "pick"), [(2, "mistake"), (5, "mistake"), (5, "any")])
+def test_the_e_in_that_a_walk_reports_is_on_its_curve(d, pick, monkeypatch):
+    report_every_seventh_iteration(monkeypatch)
+    walk, reports = reports_of_a_walk(random_problem(d=d, iterations=100), pick)
+    assert len(reports) == 14
+    for report in reports:
+        assert report.by_readout["last"] == walk.training_errors()[report.iteration]
+
+
+def test_a_walk_on_two_features_reports_the_pockets_e_in_too(monkeypatch):
+    report_every_seventh_iteration(monkeypatch)
+    problem = random_problem(iterations=100)
+    _, reports = reports_of_a_walk(problem, "mistake")
+    curve = learn("pocket", problem, pick="mistake").training_errors()
+    assert [report.by_readout["pocket"] for report in reports] == curve[7::7].tolist()

@@ -38,7 +38,7 @@ class Block(NamedTuple):
 
 def mistakes(points: Points, W: np.ndarray) -> np.ndarray:
     """Return, for each row w of W, the number of points with y·(w·x) ≤ 0."""
-    unit_W = unit_rows(W, np.arange(len(W)))
+    unit_W = vectors.unit_rows(W)
 
     def count_short(block: Block) -> np.ndarray:
         return count_narrow(W, unit_W, block.rows, block.directions, (0,) * points.width)
@@ -49,11 +49,6 @@ def mistakes(points: Points, W: np.ndarray) -> np.ndarray:
     if points.width <= SHORT:
         return sum_over_blocks(count_short, points, counts=len(W), cosines=0, block_size=2**14)
     return sum_over_blocks(count_long, points, counts=len(W), cosines=len(W), block_size=512)
-
-
-def unit_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return `matrix[rows]`, each at unit length and in single precision."""
-    return vectors.directions(matrix, rows, np.ones(len(rows)))
 
 
 def sum_over_blocks(

@@ -33,7 +33,7 @@ from pipeline.training.loops.cosines import ROUNDING, cosine_error_bound, count_
 from pipeline.training.loops.jit import cached, inlined
 from pipeline.training.loops.record import NO_POINT
 from pipeline.training.loops.replay import Replay, add_lag, write_mean
-from pipeline.training.loops.vectors import Rows, length, update
+from pipeline.training.loops.vectors import Rows, directions, length, unit_rows, update
 from pipeline.training.points import Points
 
 SPAN = 128
@@ -112,8 +112,8 @@ def _next_part(replay: Replay, end: int, averaged: bool) -> _Part:
 
 def _count_part(points: Points, part: _Part, fresh: np.ndarray) -> np.ndarray:
     """Count one part. `fresh` has w at the start of each span, and then any mean at each."""
-    unit_used = counting.unit_rows(part.X, part.used_rows)
-    unit_vectors = np.vstack([unit_used, counting.unit_rows(fresh, np.arange(len(fresh)))])
+    unit_used = directions(part.X, part.used_rows, np.ones(len(part.used_rows)))
+    unit_vectors = np.vstack([unit_used, unit_rows(fresh)])
     row_lengths = _lengths(part.X, part.used_rows)
 
     def count(block: counting.Block) -> np.ndarray:

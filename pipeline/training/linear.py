@@ -107,7 +107,8 @@ class LinearTrajectory(Trajectory):
         counts = np.concatenate(blocks)
         if len(changes) > self.iterations:
             return counts
-        return counts.repeat(np.diff(changes, append=self.iterations + 1))
+        next_changes = np.concatenate([changes[1:], [self.iterations + 1]])
+        return counts.repeat(next_changes - changes)
 
     def _count_at(self, points: Points, iterations: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the mistakes at each of the `iterations`, in blocks."""

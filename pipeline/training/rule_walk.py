@@ -208,14 +208,15 @@ def _as_walk(record: Record, points: Points, start: np.ndarray) -> Walk:
     if state["iterations"] < len(used):
         used = used[: state["iterations"]].copy()  # so that the rest is freed
     steps = _compact(record.steps[:updates])
-    keeps = _compact(record.keeps[:updates]) if state["has_keeps"] else np.ones(1)
-    return Walk(points, start, used, steps, keeps, record.w, bool(state["status"] == CONVERGED))
+    keeps = _compact(record.keeps[:updates]) if state["has_keeps"] else np.array([1.0])
+    converged = int(state["status"]) == CONVERGED
+    return Walk(points, start, used, steps, keeps, end=record.w, converged=converged)
 
 
 def _compact(values: np.ndarray) -> np.ndarray:
     """Return a copy of the values, or just one of them if all are equal."""
     if not len(values):
-        return np.ones(1)
-    if (values == values[0]).all():
+        return np.array([1.0])
+    if np.count_nonzero(values != values[0]) == 0:
         return values[:1].copy()
     return values.copy()

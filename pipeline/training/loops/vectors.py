@@ -84,3 +84,9 @@ def directions(X: np.ndarray, members: np.ndarray, y: np.ndarray) -> np.ndarray:
         for j in range(X.shape[1]):
             unit[i, j] = scale * X[row, j]
     return unit
+
+
+@cached()
+def unit_rows(W: np.ndarray) -> np.ndarray:
+    """Return each row of W at unit length, in single precision."""
+    return directions(W, np.arange(len(W)), np.ones(len(W)))
