@@ -6,11 +6,12 @@ import tempfile
 from pathlib import Path
 
 import pipeline.tracking  # noqa: F401  (turns MLflow's telemetry off for the baselines too)
-from benchmarks import commands, kernels, tables, walks
+from benchmarks import commands, features, learners, tables, walks
 from benchmarks.timing import TABLE_HEADER, Scratch
 
 PARTS = {
-    "kernels": kernels.rows,
+    "learners": learners.rows,
+    "features": features.rows,
     "walks": walks.rows,
     "tables": tables.rows,
     "sweeps": commands.sweeps,

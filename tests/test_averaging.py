@@ -8,7 +8,7 @@ from sklearn.linear_model import SGDClassifier
 
 import pipeline
 from pipeline.learners.problem import Problem
-from pipeline.training.folds import assign
+from pipeline.training.folds import assign_folds
 from pipeline.training.points import Points, with_bias
 from tests.parts import learn
 from tests.test_perceptrons import every_weight, random_problem, running_means
@@ -102,7 +102,7 @@ def test_each_budget_of_a_list_gets_scikit_learns_mean(task):
 def test_folds_are_scored_with_scikit_learns_mean():
     X, labels = separable_rows(2)
     write_rows(X, labels)
-    fold_of = assign(labels, True, 5, 0)
+    fold_of = assign_folds(labels, True, 5, 0)
     wrong = 0
     for fold in range(5):
         held = fold_of == fold

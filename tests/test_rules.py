@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from pipeline import PocketlineError, check_learner, rule
 from pipeline.learners import logistic, pla, pocket, svm
-from pipeline.learners.averaged import Steps
+from pipeline.learners.history import Steps
 from pipeline.learners.problem import Problem
 from pipeline.learners.sgd import sgd
 from pipeline.training.points import Points, with_bias
