@@ -160,7 +160,8 @@ def test_a_tolerance_stops_after_the_first_epoch_that_moves_less():
 def test_a_million_iterations_take_a_few_megabytes():
     walk = learn(relax, random_problem(d=100, iterations=10**6), pick="any", rate=0.5)
     assert walk.iterations == 10**6
-    assert sum(array.nbytes for array in walk.as_arrays().values()) < 12.1e6
+    held = (walk.start, walk.used, walk.steps, walk.keeps, walk.end)
+    assert sum(array.nbytes for array in held) < 12.1e6
 
 
 @rule

@@ -357,14 +357,14 @@ def test_the_ui_opens_on_the_last_view(store_with_many_views):
 
 @pytest.mark.parametrize("settings", ["model=[pla,pocket]", "model=pocket features=raw pick=any"])
 def test_the_e_in_that_a_running_run_shows_is_on_its_final_curve(project, settings, monkeypatch):
-    count = counting.mistakes_along
+    count = counting.sum_over_blocks
     shown = []
 
-    def count_slowly(*arguments):
+    def count_slowly(*arguments, **keywords):
         time.sleep(0.3)
-        return count(*arguments)
+        return count(*arguments, **keywords)
 
-    monkeypatch.setattr(counting, "mistakes_along", count_slowly)
+    monkeypatch.setattr(counting, "sum_over_blocks", count_slowly)
     monkeypatch.setattr("pipeline.stages.live.LONG", 0)
     monkeypatch.setattr("pipeline.stages.live.TICK", 0.01)
     monkeypatch.setattr("pipeline.tracking.client.Client.show", lambda _, runs: shown.extend(runs))
