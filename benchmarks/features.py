@@ -16,7 +16,7 @@ from pipeline.components.resolving import build_one
 from pipeline.datasets import mnist, usps
 from pipeline.datasets.dataset import Dataset, Schema
 from pipeline.features.extraction import as_images
-from pipeline.system.threads import cores, stream
+from pipeline.system.threads import cores, map_on_threads
 from pipeline.transforms.preparation import Preparation
 
 
@@ -32,7 +32,7 @@ def on_one_core(measurements: Iterator[Row]) -> list[Row]:
     # A pool as wide as the machine leaves each of its threads one core. The others get no work.
     shares = [measurements] + [iter(())] * (cores() - 1)
     with threadpool_limits(1):
-        return [row for share in stream(list, shares, cores()) for row in share]
+        return [row for share in map_on_threads(list, shares, cores()) for row in share]
 
 
 def features_of(
@@ -81,7 +81,7 @@ def _transformed(
 ) -> np.ndarray:
     transform = build_one(groups.TRANSFORM, groups.TRANSFORM.built_in(name), options)
     preparation = Preparation.fit(
-        X, labels, gaps=False, standardize=False, transform=transform, seed=0
+        X, labels, impute=False, standardize=False, transform=transform, seed=0
     )
     return preparation(X)
 

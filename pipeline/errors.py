@@ -38,7 +38,7 @@ class PocketlineError(Exception):
 
 
 @contextmanager
-def deciding() -> Iterator[list[str]]:
+def collecting_notes() -> Iterator[list[str]]:
     """Yield a list for notes on what is inferred for the user, such as a table's label column.
 
     A `PocketlineError` that leaves the block carries the notes that were made by then.
@@ -90,7 +90,7 @@ def _stop_signal_handlers() -> dict[int, _SignalHandler]:
     return handlers
 
 
-def brief(items: Sequence[str], most: int = 5) -> str:
+def first_few(items: Sequence[str], most: int = 5) -> str:
     """Return the first few items for a message, as in `a, b and 7 more`."""
     listed = ", ".join(items[:most])
     if len(items) > most:
@@ -139,7 +139,7 @@ def explain(error: BaseException) -> str:
     return redact(f"{type(error).__name__}: {error}")
 
 
-def whereabouts(error: BaseException) -> str:
+def error_location(error: BaseException) -> str:
     """Return " (at FILE:LINE)" for an unexpected error, and "" for an expected one.
 
     It is the innermost line of the user's code or of Pocketline's that the error passed through.

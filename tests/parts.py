@@ -33,7 +33,7 @@ def preparation(X, standardize, name, **options):
     """Return the preparation that is fitted to X, with the built-in transform called `name`."""
     transform = build_one(groups.TRANSFORM, groups.TRANSFORM.built_in(name), options)
     return Preparation.fit(
-        X, np.zeros(len(X)), gaps=False, standardize=standardize, transform=transform, seed=0
+        X, np.zeros(len(X)), impute=False, standardize=standardize, transform=transform, seed=0
     )
 
 

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from pipeline.system.parallel import by_blocks
+from pipeline.system.blocks import by_blocks
 from pipeline.training.budget import Budget
 from pipeline.training.classes import Classes
 

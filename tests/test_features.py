@@ -5,7 +5,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from pipeline.features import gradients, warps
-from pipeline.storage import folders
+from pipeline.storage.arrays import pack, unpack
 from pipeline.transforms import contract, none
 from pipeline.transforms.preparation import Preparation
 from tests.parts import features_of, preparation
@@ -71,14 +71,14 @@ def test_a_preparation_depends_on_its_rows_if_a_step_changes_them(value, standar
     X = np.array([[value], [2.0], [4.0]])
     identity = contract.transform(none, {})
     fitted = Preparation.fit(
-        X, np.zeros(3), gaps=True, standardize=standardize, transform=identity, seed=0
+        X, np.zeros(3), impute=True, standardize=standardize, transform=identity, seed=0
     )
     assert fitted.depends_on_rows == depends
 
 
 def test_packing_keeps_every_shape():
     records = [{"a": np.arange(n * 2).reshape(n, 2), "b": np.array(n > 1)} for n in (3, 0, 1)]
-    for before, after in zip(records, folders.unpack(folders.pack(records)), strict=True):
+    for before, after in zip(records, unpack(pack(records)), strict=True):
         assert all(np.array_equal(before[key], after[key]) for key in before)
 
 

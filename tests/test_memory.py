@@ -124,7 +124,7 @@ def test_what_exceeds_ulimit_is_refused_before_any_cache(project, mirror, argume
     ],
 )
 def test_a_refusal_offers_what_helps(project, monkeypatch, arguments, remedy, mended):
-    monkeypatch.setattr(memory, "room", lambda: GB // 2)
+    monkeypatch.setattr(memory, "available_bytes", lambda: GB // 2)
     with pytest.raises(PocketlineError, match=r"about [\d,.]+ GB.* has 0.5 GB") as refusal:
         run("data=digits", *arguments.split(), until="evaluate")
     assert not cached_bytes(project)
@@ -135,7 +135,7 @@ def test_a_refusal_offers_what_helps(project, monkeypatch, arguments, remedy, me
 
 
 def test_a_large_budget_is_not_refused_as_the_walks_may_end_early(project, monkeypatch):
-    monkeypatch.setattr(memory, "room", lambda: GB // 2)
+    monkeypatch.setattr(memory, "available_bytes", lambda: GB // 2)
     budget = ["data.size=10", "repeats=20", "iterations=10000000", "plots.gallery=false"]
     (result,) = run("experiment=homework1", *budget, until="evaluate")
     assert result.metrics["converged"] == 1
@@ -143,7 +143,7 @@ def test_a_large_budget_is_not_refused_as_the_walks_may_end_early(project, monke
 
 def test_a_run_that_is_finished_needs_no_memory(project, monkeypatch):
     first = run("data=digits", "model=regression", until="evaluate")
-    monkeypatch.setattr(memory, "room", lambda: 0)
+    monkeypatch.setattr(memory, "available_bytes", lambda: 0)
     assert run("data=digits", "model=regression", until="evaluate") == first
 
 

@@ -17,6 +17,7 @@ from pipeline import Model, Perceptron, PocketlineError, run
 from pipeline.commands.main import dispatch
 from pipeline.datasets import digits
 from pipeline.storage import folders
+from pipeline.storage.arrays import read_arrays
 from tests.parts import pair_rows
 from tests.project import SMALL
 
@@ -226,7 +227,7 @@ def stored_knn(shared_project):
         write_study(project)
         (result,) = run(*SMALL, "features=rows", "model=knn", until="evaluate")
     project.write("trap.py", "open('sprung', 'w')\ndef rows(images, **options): ...\n")
-    return SimpleNamespace(project=project, arrays=folders.read_arrays(result.folder / "model.npz"))
+    return SimpleNamespace(project=project, arrays=read_arrays(result.folder / "model.npz"))
 
 
 def assert_refused(stored, **changed_arrays):

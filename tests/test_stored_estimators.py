@@ -28,7 +28,7 @@ from pipeline.commands.main import dispatch
 from pipeline.scikit import archives
 from pipeline.scikit.fitting import fit_seeded
 from pipeline.scikit.trust import trusted_names
-from pipeline.storage import folders
+from pipeline.storage.arrays import read_arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -69,7 +69,7 @@ def trained(study, entry, *settings):
 
 def edited(result, change):
     """Return a copy of the run's model file, after `change(about, arrays)`."""
-    arrays = folders.read_arrays(result.folder / "model.npz")
+    arrays = read_arrays(result.folder / "model.npz")
     about = json.loads(arrays["about"].item())
     change(about, arrays)
     arrays["about"] = np.array(json.dumps(about).encode())

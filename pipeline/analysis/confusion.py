@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 
 _MAX_PAIRS = 5
 
@@ -35,7 +35,7 @@ def most_confused(answers: Arrays, class_count: int) -> list[ConfusedPair]:
     return [ConfusedPair(int(first[at]), int(second[at]), int(errors[at])) for at in worst]
 
 
-def spell_confused(answers: Arrays, classes: list[str]) -> str:
+def most_confused_text(answers: Arrays, classes: list[str]) -> str:
     """Return the most confused pairs as text, such as `4/9 (12), 3/5 (7)`."""
     descriptions = [
         f"{classes[pair.first_class]}/{classes[pair.second_class]} ({pair.errors})"

@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline.results.names import Params, shared_params
 from pipeline.results.run_result import HEADLINES, RunResult
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 
 NO_PAIR = "–"
 """Stands for the pair of a run that has a real target."""

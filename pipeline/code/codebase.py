@@ -12,7 +12,7 @@ from pathlib import Path
 from pipeline.code import importing, versions
 from pipeline.code.builtin import BuiltinCode
 from pipeline.code.files import Code, SourceFile
-from pipeline.errors import PocketlineError, explain, suggest, whereabouts
+from pipeline.errors import PocketlineError, error_location, explain, suggest
 from pipeline.storage import digests
 from pipeline.storage.package import PACKAGE
 
@@ -123,7 +123,7 @@ class Codebase:
             except SyntaxError as error:
                 raise _syntax_error(error) from error
             except Exception as error:
-                reason = explain(error) + whereabouts(error)
+                reason = explain(error) + error_location(error)
                 raise PocketlineError(f"Importing {path.name} failed. {reason}") from error
         try:
             return pkgutil.resolve_name(target)

@@ -16,7 +16,7 @@ Options = Mapping[str, Any]
 Parameters = dict[str, Parameter]
 
 
-def keywords(definition: Callable[..., object]) -> Parameters:
+def option_parameters(definition: Callable[..., object]) -> Parameters:
     """Return the parameters of a function or a class that are options, `**kwargs` included.
 
     A function's options are its keyword-only parameters. A class's are all that can be given by
@@ -40,7 +40,7 @@ def keywords(definition: Callable[..., object]) -> Parameters:
     return options
 
 
-def as_declared(part: T, module: ModuleType, *skipped: str) -> T:
+def with_declarations(part: T, module: ModuleType, *skipped: str) -> T:
     """Return a copy of the dataclass `part`, with the fields that the module declares.
 
     A module declares a function under the field's name, as in `def check`, and a flag, a tuple or

@@ -1,7 +1,7 @@
 """`pocketline clean`: reclaim the space of caches, and of runs deleted in MLflow."""
 
 from pipeline.commands.cleaning import clean
-from pipeline.commands.terminal import counted, say
+from pipeline.commands.terminal import count_of_runs, say
 from pipeline.storage.workspace import Workspace
 
 
@@ -10,7 +10,7 @@ def main(dry_run: bool) -> None:
     cleaned = clean(Workspace.here(), dry_run)
     sizes = {
         "of caches": cleaned.cache_bytes,
-        f"of {counted(cleaned.run_count)} deleted": cleaned.run_bytes,
+        f"of {count_of_runs(cleaned.run_count)} deleted": cleaned.run_bytes,
     }
     if cleaned.database_bytes is not None:
         sizes["of the database"] = cleaned.database_bytes

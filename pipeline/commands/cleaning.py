@@ -12,7 +12,7 @@ from pathlib import Path
 from pipeline.stages.planning.planned_run import FINGERPRINT_IN_FOLDER
 from pipeline.storage import folders
 from pipeline.storage.claims import claimed
-from pipeline.storage.folders import EXTRAS_MANIFEST, MANIFEST, SERVES
+from pipeline.storage.folders import EXTRAS_MANIFEST, FOR_RUNS, MANIFEST
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking.address import Address
 
@@ -79,7 +79,7 @@ def _cache_folders(workspace: Workspace) -> Iterator[Path]:
 def _awaits_evaluation(folder: Path, workspace: Workspace) -> bool:
     """Return whether the folder holds training that is all there is of some run, so no cache."""
     try:
-        run_names = folders.read_json(folder / SERVES)
+        run_names = folders.read_json(folder / FOR_RUNS)
     except (OSError, ValueError):
         return False
     return not all(folders.is_whole(workspace.run(name)) for name in run_names)

@@ -19,7 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from pipeline.code.codebase import open_codebase
 from pipeline.commands import terminal
-from pipeline.commands.outcome import conclude_job, say_logged
+from pipeline.commands.outcome import conclude_job, wait_for_logging
 from pipeline.commands.run import run_jobs
 from pipeline.config.composing import (
     Composed,
@@ -186,7 +186,7 @@ def _log(entries: list[Entry], results: list[RunResult], task: _Task) -> None:
     run_folders = [str(result.folder) for result in results]
     result_in = dict(zip(run_folders, results, strict=True))
     asked = [(entry, result_in[entry.folder].settings) for entry in entries]
-    for view in views.of(asked, replay=(results[0].folder / "replay.gif").exists()):
+    for view in views.views_of(asked, replay=(results[0].folder / "replay.gif").exists()):
         client.save_view(view)
 
     names = [result.name for result in results]
@@ -195,7 +195,7 @@ def _log(entries: list[Entry], results: list[RunResult], task: _Task) -> None:
     for place, entry in enumerate(entries):
         force = entry.force and not task.logs_itself
         client.log(replace(entry, place=place, distinguishing=keys_in[entry.folder], force=force))
-    problems = say_logged(client, task.workspace)
+    problems = wait_for_logging(client, task.workspace)
     if problems:
         raise PocketlineError(problems[0])
 

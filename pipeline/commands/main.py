@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from pipeline.commands.arguments import COMMANDS, STAGES, make_parser
-from pipeline.errors import PocketlineError, explain, traceback_of, whereabouts
+from pipeline.errors import PocketlineError, error_location, explain, traceback_of
 from pipeline.storage.package import PACKAGE
 from pipeline.tracking import process
 
@@ -130,7 +130,7 @@ def _message_for(error: Exception) -> str:
     message = f"Error: {explain(error)}"
     is_expected = isinstance(error, PocketlineError | OSError | MemoryError)
     if not is_expected:
-        message += f"{whereabouts(error)}. POCKETLINE_DEBUG=1 shows the traceback."
+        message += f"{error_location(error)}. POCKETLINE_DEBUG=1 shows the traceback."
     return message + traceback_of(error)
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 from pipeline.commands import terminal
 from pipeline.commands.results_table import print_published, print_results
-from pipeline.commands.terminal import counted, say
+from pipeline.commands.terminal import count_of_runs, say
 from pipeline.config.job import Job
 from pipeline.errors import PocketlineError
 from pipeline.results.names import Params, shared_params
@@ -47,11 +47,11 @@ def conclude(outcome: Outcome, jobs: list[Job], context: Context) -> None:
 
     problems = _failure_messages(outcome.failures)
     if outcome.client:
-        problems += say_logged(outcome.client, workspace)
+        problems += wait_for_logging(outcome.client, workspace)
         if len(outcome.results) > 2 and not problems:
             say(f"Their filter:         tags.sweeps LIKE '%{outcome.entries[0].sweep}%'")
     else:
-        ready = counted(outcome.run_count - len(outcome.failures))
+        ready = count_of_runs(outcome.run_count - len(outcome.failures))
         say(f"{context.until}: {ready} ready, not yet logged.")
     if problems:
         raise PocketlineError("\n".join(problems))
@@ -70,18 +70,18 @@ def conclude_job(outcome: Outcome, jobs: list[Job], context: Context, searching:
     conclude(outcome, jobs, context)
 
 
-def say_logged(client: Client, workspace: Workspace) -> list[str]:
+def wait_for_logging(client: Client, workspace: Workspace) -> list[str]:
     """Wait for the store, print what it has taken, and return a message for what it has not."""
     with terminal.showing_progress():
         logged = client.wait(terminal.Notes())
     if logged.failures:
         return [
-            f"{counted(len(logged.failures))} could not be logged to {client.address}: "
+            f"{count_of_runs(len(logged.failures))} could not be logged to {client.address}: "
             f"{logged.failures[0]}\nThe results are safe in {workspace.show(workspace.outputs)}. "
             "The same command logs them once the store works."
         ]
     if logged.new or logged.old:
-        sentence = f"Logged {counted(logged.new)}"
+        sentence = f"Logged {count_of_runs(logged.new)}"
         if logged.old:
             sentence += f"; {logged.old} already finished and not repeated (--force repeats them)"
         say(f"{sentence}.")

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.commands import terminal
-from pipeline.datasets.dataset import Mark, Schema
+from pipeline.datasets.dataset import DecimalMark, Schema
 from pipeline.errors import PocketlineError
-from pipeline.features.pictures.rows import as_trained
+from pipeline.features.pictures.inverted import invert_if_negative
 from pipeline.features.pictures.seen import save_seen
 from pipeline.models.model import Model
 from pipeline.models.model_file import FILE
@@ -23,7 +23,7 @@ _COLUMNS = ("input", "row", "prediction")
 
 
 def main(
-    run: str, inputs: list[Path], output_format: str, decimal: Mark, seen_folder: Path | None
+    run: str, inputs: list[Path], output_format: str, decimal: DecimalMark, seen_folder: Path | None
 ) -> None:
     """Print the run's prediction for each picture, and for each row of each table."""
     for path in inputs:
@@ -78,18 +78,18 @@ def _which_run_is_used(matches: list[RunResult]) -> str:
     return f"Using {name} ({which})."
 
 
-def _read_input(path: Path, model: Model, decimal: Mark) -> np.ndarray:
+def _read_input(path: Path, model: Model, decimal: DecimalMark) -> np.ndarray:
     """Return a file's rows, in the units of the model's training data."""
     if path.suffix.lower() in _PICTURE_SUFFIXES:
         return _read_picture(path, model)
     return _read_table(path, model.schema, decimal)
 
 
-def _read_table(path: Path, schema: Schema, decimal: Mark) -> np.ndarray:
+def _read_table(path: Path, schema: Schema, decimal: DecimalMark) -> np.ndarray:
     from pipeline.datasets.table import read_inputs  # pictures need not wait for pandas
 
     notes: list[str] = []
-    rows = as_trained(read_inputs(path, schema, notes, decimal), schema, notes)
+    rows = invert_if_negative(read_inputs(path, schema, notes, decimal), schema, notes)
     for note in notes:
         terminal.aside(f"{path}: {note}")
     return rows

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.analysis.leaderboard import leaderboards
-from pipeline.commands.terminal import counted, say
+from pipeline.commands.terminal import count_of_runs, say
 from pipeline.report.page import render
 from pipeline.results.run_result import RunResult
 from pipeline.storage import folders
@@ -35,14 +35,14 @@ def main(
 
     where = f"{workspace.show(page_path)} and {workspace.show(csv_path)}"
     verb = "are" if len(runs) > 1 else "is"
-    say(f"{counted(len(runs))} {verb} in {where}.")
+    say(f"{count_of_runs(len(runs))} {verb} in {where}.")
 
 
 def _scope(runs: list[RunResult], condition: str, last: bool) -> str:
     """Return the sentence that says which runs the page covers."""
     names = sorted({run.experiment for run in runs})
     noun = "experiments" if len(names) > 1 else "experiment"
-    sentence = f"This covers {counted(len(runs))} of the {noun} {', '.join(names)}"
+    sentence = f"This covers {count_of_runs(len(runs))} of the {noun} {', '.join(names)}"
     if last:
         sentence += ", from the last command"
     if condition:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pipeline.analysis.chance import duplicates, gaps_within_chance, no_better_than_commonest
 from pipeline.analysis.published import Published, against_published
+from pipeline.analysis.remarks import duplicates, mcnemar_remark, no_better_than_commonest
 from pipeline.commands import terminal
 from pipeline.commands.terminal import say
-from pipeline.errors import brief
+from pipeline.errors import first_few
 from pipeline.results.run_result import HEADLINES, RECENT, RunResult
 
 MAX_ROWS = 20
@@ -26,7 +26,7 @@ def print_results(results: list[RunResult]) -> None:
         hidden = len(results) - MAX_ROWS
         say(f"… and {hidden} more: see results.csv, or `pocketline compare --last`.")
 
-    remarks = no_better_than_commonest(results) + gaps_within_chance(results)
+    remarks = no_better_than_commonest(results) + mcnemar_remark(results)
     if any(_has_several_seeds(result) for result in results):
         remarks.append("Figures are medians over the seeds; seeds.csv has each seed's.")
     for result in shown:
@@ -180,7 +180,7 @@ def _remarks_on_choices(results: list[RunResult]) -> list[str]:
         if "selected" in result.tags:
             choice = f"{result.held_out_metric} chose {result.tags['selected']}"
             labels_by_choice.setdefault(choice, []).append(result.label)
-    return [f"{brief(labels, 3)}: {choice}" for choice, labels in labels_by_choice.items()]
+    return [f"{first_few(labels, 3)}: {choice}" for choice, labels in labels_by_choice.items()]
 
 
 def _remarks_on_duplicates(results: list[RunResult]) -> list[str]:

@@ -52,7 +52,7 @@ def table(
     _plain_console(width=_WIDER_THAN_ANY_TABLE).print(grid)
 
 
-def counted(runs: int) -> str:
+def count_of_runs(runs: int) -> str:
     """Return a number of runs in words, such as `1 run` or `1,200 runs`."""
     return "1 run" if runs == 1 else f"{runs:,} runs"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.commands.recompute import Recomputation, recompute
-from pipeline.commands.terminal import counted, say
+from pipeline.commands.terminal import count_of_runs, say
 from pipeline.errors import PocketlineError
 from pipeline.results.run_result import RECORD, RunResult, read_results
 from pipeline.storage.workspace import Workspace
@@ -40,7 +40,7 @@ def _verify(results: list[RunResult], workspace: Workspace) -> None:
         elif recomputation.difference:
             different += 1
 
-    total = counted(len(results))
+    total = count_of_runs(len(results))
     problems = []
     if different:
         problems.append(f"{different} of {total} did not give the same numbers.")

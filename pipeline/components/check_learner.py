@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.components.groups import MODEL
 from pipeline.components.resolving import build_one
-from pipeline.errors import PocketlineError, explain, whereabouts
+from pipeline.errors import PocketlineError, error_location, explain
 from pipeline.training.budget import Budget
 from pipeline.training.learner import Learner, LinearLearner, TrainingSet
 from pipeline.training.points import with_bias
@@ -57,7 +57,7 @@ class _Trial:
         except PocketlineError:
             raise
         except Exception as error:
-            raise PocketlineError(f"It failed: {explain(error)}{whereabouts(error)}") from error
+            raise PocketlineError(f"It failed: {explain(error)}{error_location(error)}") from error
         if not np.isfinite(learned).all():
             raise PocketlineError("Its signals are NaN or infinite. Take smaller steps.")
         if not (np.array_equal(copy.X, self.rows.X) and np.array_equal(copy.y, self.rows.y)):

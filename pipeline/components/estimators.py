@@ -9,8 +9,8 @@ import numpy as np
 from pipeline.errors import PocketlineError
 from pipeline.scikit import archives
 from pipeline.scikit.fitting import Estimator, fit_seeded, unset_seeds
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import by_blocks
+from pipeline.storage.arrays import Arrays
+from pipeline.system.blocks import by_blocks
 from pipeline.training.budget import Budget
 from pipeline.training.learner import Learner, TrainingSet
 from pipeline.training.predictors import Predictor

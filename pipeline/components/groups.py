@@ -7,12 +7,12 @@ from typing import Generic, TypeVar
 
 from pipeline.code.options import Options, Parameters
 from pipeline.components import learners
-from pipeline.datasets import contract as datasets
+from pipeline.datasets import loader
 from pipeline.errors import PocketlineError
 from pipeline.features import extraction
 from pipeline.storage.package import PACKAGE
 from pipeline.training.rules import Rule
-from pipeline.transforms import contract as transforms
+from pipeline.transforms import transform
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Group(Generic[T]):
         return rule if isinstance(rule, Rule) else module
 
 
-DATA = Group("data", "datasets", datasets.parameters, datasets.loader)
+DATA = Group("data", "datasets", loader.parameters, loader.loader)
 FEATURES = Group("features", "features", extraction.parameters, extraction.features)
-TRANSFORM = Group("transform", "transforms", transforms.parameters, transforms.transform)
+TRANSFORM = Group("transform", "transforms", transform.parameters, transform.transform)
 MODEL = Group("model", "learners", learners.parameters, learners.build, learners.unused_options)

@@ -20,13 +20,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from pipeline.code.options import Options, Parameters, as_declared, keywords
+from pipeline.code.options import Options, Parameters, option_parameters, with_declarations
 from pipeline.components.estimators import EstimatorLearner
 from pipeline.errors import PocketlineError
 from pipeline.learners.averaged import average
 from pipeline.learners.history import Steps
 from pipeline.learners.pocket import pocket
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 from pipeline.training.budget import Budget
 from pipeline.training.classes import Classes
 from pipeline.training.learner import Learner, LinearLearner, Readout, TrainingSet
@@ -44,8 +44,8 @@ T = TypeVar("T")
 def parameters(written: object) -> Parameters:
     """Return the options that a learner takes."""
     if not isinstance(written, Rule):
-        return keywords(_function_of(written))
-    of_every_rule = keywords(_follow_rule)
+        return option_parameters(_function_of(written))
+    of_every_rule = option_parameters(_follow_rule)
     del of_every_rule["options"]
     for name in written.options:
         if name in of_every_rule:
@@ -76,7 +76,7 @@ def build(written: object, options: Options) -> Learner:
     module = written if isinstance(written, ModuleType) else sys.modules[function.__module__]
     if function is vars(module).get("fit") and "restore" in vars(module):
         learner = ModuleLearner(fit=partial(function, **options), restore=module.restore)
-        return as_declared(learner, module, "fit", "probability", "readout")
+        return with_declarations(learner, module, "fit", "probability", "readout")
     return _of_function(function, module, options)
 
 
@@ -129,14 +129,16 @@ def _of_function(function: Callable[..., object], module: ModuleType, options: O
     def learn(problem: Problem) -> LinearTrajectory:
         return _as_linear(_call(function, options, problem), problem)
 
-    is_cyclic = options.get("pick") == "cyclic" and keywords(function)["pick"].annotation is Pick
+    is_cyclic = (
+        options.get("pick") == "cyclic" and option_parameters(function)["pick"].annotation is Pick
+    )
     learner = LinearLearner(learn=learn, seeded=not is_cyclic)
     if function is vars(module).get("learn") and _takes(module, "leave_one_out", "problem"):
         learner = replace(learner, leave_one_out=partial(_call, module.leave_one_out, options))
     not_declarations = ["learn", "leave_one_out", "device"]
     if not _takes(module, "check", "rows"):
         not_declarations.append("check")
-    return as_declared(learner, module, *not_declarations)
+    return with_declarations(learner, module, *not_declarations)
 
 
 def _takes(module: ModuleType, function: str, parameter: str) -> bool:

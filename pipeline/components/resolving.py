@@ -16,7 +16,7 @@ from pipeline.components.component import Component
 from pipeline.components.groups import Group
 from pipeline.components.option_values import option_values, takes_list
 from pipeline.components.targets import TARGET
-from pipeline.errors import PocketlineError, explain, whereabouts
+from pipeline.errors import PocketlineError, error_location, explain
 from pipeline.storage import digests
 from pipeline.storage.workspace import Workspace
 from pipeline.training.metrics import UsersMetric
@@ -113,5 +113,5 @@ def _naming_failures(group: Group[T], name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        reason = explain(error) + whereabouts(error)
+        reason = explain(error) + error_location(error)
         raise PocketlineError(f"{group.name}={name}: {reason}") from error

@@ -19,13 +19,13 @@ from pydantic import StrictInt
 
 from pipeline.components.component import Component
 from pipeline.config.pairs import Pair
-from pipeline.datasets.contract import Loader
+from pipeline.datasets.loader import Loader
 from pipeline.features.extraction import Features
 from pipeline.storage import digests
 from pipeline.training.budget import Budget
 from pipeline.training.learner import Learner
 from pipeline.training.metrics import UsersMetric
-from pipeline.transforms.contract import Transform
+from pipeline.transforms.transform import Transform
 
 MAX_ITERATIONS = 20_000_000
 

@@ -1,1 +1,1 @@
-"""Data sets. `contract.py` says how to write one."""
+"""Data sets. `loader.py` says how to write one."""

@@ -11,7 +11,7 @@ from pipeline.errors import PocketlineError
 DIGITS = tuple("0123456789")
 MAX_NUMERIC_CLASSES = 30
 """Labels with more different numbers than this are a real-valued target."""
-Mark = Literal["auto", "point", "comma"]
+DecimalMark = Literal["auto", "point", "comma"]
 """The decimal mark; "auto" while nothing has shown it."""
 
 
@@ -36,7 +36,7 @@ class Reading(TypedDict, total=False):
     rivals: list[str]
     """If the label was guessed, what to type for each other column that is likely to be it."""
     separator: str
-    decimal: Mark
+    decimal: DecimalMark
     units: dict[str, str]
     """The unit or currency sign of each column that has one."""
 
@@ -64,7 +64,7 @@ class Schema:
     reading: Reading = field(default_factory=Reading)
 
     @property
-    def allows_gaps(self) -> bool:
+    def allows_missing_values(self) -> bool:
         """Whether NaN in `X` is a missing value, to be filled from the training rows."""
         return bool(self.reading) and not self.side
 

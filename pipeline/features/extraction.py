@@ -11,11 +11,11 @@ from types import ModuleType
 
 import numpy as np
 
-from pipeline.code.options import Options, Parameters, as_declared, keywords
+from pipeline.code.options import Options, Parameters, option_parameters, with_declarations
 from pipeline.datasets.dataset import Schema
 from pipeline.errors import PocketlineError
-from pipeline.system.parallel import by_blocks
-from pipeline.transforms.contract import as_matrix
+from pipeline.system.blocks import by_blocks
+from pipeline.transforms.transform import as_matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,14 +57,14 @@ class Features:
 
 def parameters(source: object) -> Parameters:
     """Return the options that a module or function of features takes."""
-    return keywords(_extract_function(source))
+    return option_parameters(_extract_function(source))
 
 
 def features(source: object, options: Options) -> Features:
     """Return the features that a module or function makes with these options."""
     with_defaults = Features(extract=partial(_extract_function(source), **options))
     if isinstance(source, ModuleType):
-        return as_declared(with_defaults, source, "extract")
+        return with_declarations(with_defaults, source, "extract")
     return with_defaults
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from annotated_types import Gt, Interval, Len
 
 from pipeline.errors import PocketlineError
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 from pipeline.system.progress import reporting
 from pipeline.training.classes import Classes
 from pipeline.training.trajectory import Diverged

@@ -13,8 +13,9 @@ import numpy as np
 from annotated_types import Gt, Interval
 
 from pipeline.code.options import Options
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import by_blocks, parallel_map
+from pipeline.storage.arrays import Arrays
+from pipeline.system.blocks import by_blocks
+from pipeline.system.threads import parallel_map
 from pipeline.training.classes import Classes
 from pipeline.training.points import Points
 

@@ -18,20 +18,19 @@ from pipeline.datasets.dataset import Schema
 from pipeline.errors import PocketlineError
 from pipeline.features.extraction import Features
 from pipeline.features.framing import Framing
-from pipeline.features.pictures.rows import as_trained
+from pipeline.features.pictures.inverted import invert_if_negative
 from pipeline.models import model_file, probe
 from pipeline.models.declared import build_declared
 from pipeline.models.model_file import FORMAT, LINEAR, NONLINEAR, ModelFile
-from pipeline.scikit.archives import naming_version
-from pipeline.storage import folders
-from pipeline.storage.folders import Arrays
+from pipeline.scikit.archives import blaming_other_version
+from pipeline.storage.arrays import Arrays, prefixed, unprefixed
 from pipeline.storage.workspace import Workspace
-from pipeline.system.parallel import by_blocks, by_slices
+from pipeline.system.blocks import by_blocks, by_slices
 from pipeline.training.classes import decide, signal_count
 from pipeline.training.learner import Learner, LinearLearner
 from pipeline.training.predictors import LinearPredictor, Predictor
-from pipeline.transforms.contract import Transform
 from pipeline.transforms.preparation import Preparation
+from pipeline.transforms.transform import Transform
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +59,7 @@ class Model:
         archives = [
             file.arrays[key] for key in ("skops", "preparation/skops") if key in file.arrays
         ]
-        with open_codebase(workspace.root), naming_version(archives):
+        with open_codebase(workspace.root), blaming_other_version(archives):
             model = cls.assemble(
                 file,
                 build_declared(groups.FEATURES, about["features"], workspace),
@@ -85,7 +84,7 @@ class Model:
             framing=Framing(**about["framing"]) if about["framing"] else None,
             features=features,
             deskew=about["deskew"],
-            preparation=Preparation.restore(folders.part("preparation", file.arrays), transform),
+            preparation=Preparation.restore(unprefixed("preparation", file.arrays), transform),
             predictor=_restore_predictor(file, find_learner),
             classes=about["classes"],
         )
@@ -127,8 +126,8 @@ class Model:
         return {
             "about": np.array(json.dumps(about).encode()),
             **own_arrays,
-            **folders.prefixed("preparation", self.preparation.arrays),
-            **folders.prefixed("probe", probed),
+            **prefixed("preparation", self.preparation.arrays),
+            **prefixed("probe", probed),
         }
 
     def _as_rows(self, X: object) -> np.ndarray:
@@ -140,7 +139,7 @@ class Model:
         if not isinstance(X, pd.DataFrame):
             return np.asarray(X)
         notes: list[str] = []
-        rows = as_trained(read_frame(X, self.schema, notes), self.schema, notes)
+        rows = invert_if_negative(read_frame(X, self.schema, notes), self.schema, notes)
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return rows
@@ -160,7 +159,7 @@ class Model:
     def _check_probe(self, file: ModelFile) -> None:
         """Refuse a model whose code now gives other values than when it was stored."""
         about = file.about
-        stored = folders.part("probe", file.arrays)
+        stored = unprefixed("probe", file.arrays)
         if not stored:
             return  # format 1 has no probe
         if not probe.features_agree(self._prepare_probe(stored["rows"]), stored["response"]):
@@ -181,7 +180,7 @@ class Model:
 
 def _restore_predictor(file: ModelFile, find_learner: Callable[[], Learner]) -> Predictor:
     about = file.about
-    arrays = folders.part("", file.arrays)
+    arrays = unprefixed("", file.arrays)
     kind = about.get("kind") or _kind_in_older_format(about["model"], arrays, find_learner)
     if kind == LINEAR:
         return LinearPredictor(arrays["w"], about["rule"])

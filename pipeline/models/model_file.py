@@ -8,8 +8,7 @@ from typing import Any
 
 from pipeline.code.options import Options
 from pipeline.errors import PocketlineError
-from pipeline.storage import folders
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays, read_arrays
 
 FILE = "model.npz"
 FORMAT = 3
@@ -28,7 +27,7 @@ class ModelFile:
 def read(path: Path) -> ModelFile:
     """Read a model of any format up to the present one."""
     try:
-        arrays = folders.read_arrays(path)
+        arrays = read_arrays(path)
         about = json.loads(arrays.pop("about").item())
         version = about["format"]
     except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):

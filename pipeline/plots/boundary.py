@@ -18,7 +18,7 @@ from pipeline.plots.projection import project_across
 from pipeline.plots.scales import Limits, round_up
 from pipeline.plots.scatter import Plane, Scatter, ShownRows, draw_points, sheet_for
 from pipeline.plots.style import BLUE, INK, ORANGE, heading, styled
-from pipeline.system.parallel import by_blocks, by_slices
+from pipeline.system.blocks import by_blocks, by_slices
 from pipeline.training.classes import signal_between, signal_count
 from pipeline.training.predictors import LinearPredictor, Predictor
 

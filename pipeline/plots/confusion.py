@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.analysis.confusion import confusion, spell_confused
+from pipeline.analysis.confusion import confusion, most_confused_text
 from pipeline.plots.picture import Drawing, Picture, render
 from pipeline.plots.plotted_run import PlottedRun
 from pipeline.plots.style import BLUE, INK, heading, new_axes, shorten, styled
@@ -22,7 +22,7 @@ def gather(run: PlottedRun) -> Drawing:
     """Return the drawing of the first seed's confusion matrix, without the undecided rows."""
     classes = run.model.classes
     counts = confusion(run.answers, len(classes))[:, :-1]
-    detail = f"{run.seed_prefix}Most confused: {spell_confused(run.answers, classes)}"
+    detail = f"{run.seed_prefix}Most confused: {most_confused_text(run.answers, classes)}"
     return partial(draw, counts, classes, run.title, detail)
 
 

@@ -18,7 +18,7 @@ from pipeline.plots.sheet import Sheet
 from pipeline.plots.style import BLUE, GREEN, GREY, INK, ORANGE, caption, heading, new_axes, styled
 from pipeline.plots.thinning import thin
 from pipeline.results.run_result import RECENT
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 
 
 class _Look(NamedTuple):

@@ -11,8 +11,8 @@ from pipeline.models.model import Model
 from pipeline.plots.titles import run_title
 from pipeline.results.run_result import RunResult
 from pipeline.results.selection import Selection
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import cached_property
+from pipeline.storage.arrays import Arrays
+from pipeline.system.caching import cached_property
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.system.parallel import slices
+from pipeline.system.blocks import row_slices
 
 _POWER_ITERATIONS = 20
 
@@ -11,7 +11,7 @@ def project_across(X: np.ndarray, w: np.ndarray) -> np.ndarray:
     """Return each row's place along the direction of most variance at right angles to w."""
     X = X - X.mean(axis=0)
     if w.any():
-        for rows in slices(*X.shape):
+        for rows in row_slices(*X.shape):
             X[rows] -= np.outer(X[rows] @ w, w / (w @ w)).astype(X.dtype)
     squared_lengths = np.einsum("ij,ij->i", X, X)
     direction = X[squared_lengths.argmax()]

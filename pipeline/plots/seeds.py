@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from pipeline.plots.picture import Drawing, Picture, render
 from pipeline.plots.plotted_run import PlottedRun
 from pipeline.plots.style import BLUE, ORANGE, new_figure, percent, shorten, styled
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 
 _MOST_BINS = 40
 

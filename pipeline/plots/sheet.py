@@ -22,7 +22,6 @@ from matplotlib.text import Text
 from PIL import Image, ImageDraw
 
 from pipeline.plots.picture import Picture, canvas_of, pillow_font
-from pipeline.plots.picture import as_png as as_png
 from pipeline.plots.style import DPI
 
 _POINTS_PER_INCH = 72

@@ -2,8 +2,8 @@
 
 from PIL import Image
 
-from pipeline.analysis.chance import gaps_within_chance
 from pipeline.analysis.published import Published, against_published
+from pipeline.analysis.remarks import mcnemar_remark
 from pipeline.plots import learning_curve, lecture
 from pipeline.plots.picture import as_png, montage
 from pipeline.results.run_result import RunResult
@@ -17,7 +17,7 @@ def comparison_png(comparable: list[RunResult], run_count: int) -> bytes:
     shown = comparable[:_MOST_COMPARED]
     columns = [_main_pictures(result) for result in shown]
     captions = [result.label.removeprefix(result.name).strip() for result in shown]
-    footer = gaps_within_chance(shown)[:1]
+    footer = mcnemar_remark(shown)[:1]
     if run_count > len(shown):
         footer.append(f"These are the first {len(shown)} of {run_count:,} runs.")
     return as_png(montage(columns, captions, footer))

@@ -10,8 +10,8 @@ from pipeline.analysis.comparison import Score
 from pipeline.analysis.leaderboard import Standing
 from pipeline.analysis.setups import NO_PAIR, Setup
 from pipeline.analysis.sweeps import SweptSetting
-from pipeline.plots import studies
-from pipeline.plots.sheet import Picture, as_png
+from pipeline.plots import report_charts
+from pipeline.plots.picture import Picture, as_png
 from pipeline.results.run_result import RunResult
 
 _MAX_LINES_IN_CHART = 6
@@ -41,7 +41,9 @@ def sweep_charts(sweep: SweptSetting, *, is_rate: bool) -> list[Figure]:
         all_lines = list(sweep.points(metric).items())
         for start in range(0, len(all_lines), _MAX_LINES_IN_CHART):
             lines = dict(all_lines[start : start + _MAX_LINES_IN_CHART])
-            picture = studies.swept(lines, sweep.values, axis_labels, title, subtitle, is_rate)
+            picture = report_charts.swept(
+                lines, sweep.values, axis_labels, title, subtitle, is_rate
+            )
             charts.append(_chart(picture, caption=f"{title}. {subtitle}"))
     return charts
 
@@ -53,7 +55,7 @@ def against_baseline_chart(standing: Standing, baseline: Setup, score: Score) ->
     points = {pair: (theirs[pair], ours[pair]) for pair in standing.pairs}
     axis_labels = (baseline.label, standing.setup.label)
     subtitle = f"Below the diagonal on {score.wins} pairs, and above it on {score.losses}"
-    picture = studies.pair_by_pair(points, axis_labels, subtitle)
+    picture = report_charts.pair_by_pair(points, axis_labels, subtitle)
     return _chart(picture, caption=f"{standing.setup.label} against {baseline.label}")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pipeline.analysis.comparison import Score, p_values_by_pair
 from pipeline.analysis.leaderboard import Standing
 from pipeline.analysis.setups import Setup
-from pipeline.errors import brief
+from pipeline.errors import first_few
 from pipeline.report.tables import Table, format_difference, format_error, format_p_value
 
 _MAX_HEAT_MAP_CELLS = 1000
@@ -72,7 +72,7 @@ def choices_table(setups: list[Setup]) -> Table | None:
                 pairs_by_choice.setdefault(choice, []).append(pair)
         for choice in sorted(pairs_by_choice, key=lambda choice: -len(pairs_by_choice[choice])):
             pairs = pairs_by_choice[choice]
-            rows.append([setup.label, choice, str(len(pairs)), brief(pairs)])
+            rows.append([setup.label, choice, str(len(pairs)), first_few(pairs)])
     if not rows:
         return None
     return Table(header=["model", "chosen", "pairs", "which"], rows=rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pipeline.analysis.comparison import CANNOT_TELL_APART
 from pipeline.analysis.leaderboard import Leaderboard, Standing
 from pipeline.analysis.setups import NO_PAIR
-from pipeline.errors import brief
+from pipeline.errors import first_few
 
 _COLUMNS = (
     "model",
@@ -107,7 +107,9 @@ def _remarks(board: Leaderboard) -> list[str]:
         if standing.comparison.verdict == CANNOT_TELL_APART
     ]
     if labels:
-        remarks.append(f"These data cannot tell {brief(labels)} apart from {board.baseline.label}.")
+        remarks.append(
+            f"These data cannot tell {first_few(labels)} apart from {board.baseline.label}."
+        )
     return remarks + _remarks_on_commonest_class(board) + _remarks_on_tests(board)
 
 
@@ -119,11 +121,13 @@ def _remarks_on_commonest_class(board: Leaderboard) -> list[str]:
         pairs = [pair for pair, _ in counts.most_common()]
         return [
             f"{len(standings)} rows are not shown to beat the commonest class on one or more of "
-            f"{brief(pairs)}; `compare --format csv` has each row's."
+            f"{first_few(pairs)}; `compare --format csv` has each row's."
         ]
     remarks = []
     for standing in standings:
-        where = "" if standing.trivial_pairs[0] == "all" else f" on {brief(standing.trivial_pairs)}"
+        where = (
+            "" if standing.trivial_pairs[0] == "all" else f" on {first_few(standing.trivial_pairs)}"
+        )
         remarks.append(f"{standing.setup.label} is not shown to beat the commonest class{where}.")
     return remarks
 

@@ -10,7 +10,8 @@ from pipeline.code.options import Options
 from pipeline.results import old_params
 from pipeline.results.names import Params, distinguishing_keys, run_name
 from pipeline.storage import folders
-from pipeline.storage.folders import EXTRAS, EXTRAS_MANIFEST, MANIFEST, Arrays
+from pipeline.storage.arrays import Arrays, read_arrays
+from pipeline.storage.folders import EXTRAS, EXTRAS_MANIFEST, MANIFEST
 from pipeline.storage.tables import read_numbers
 
 RECORD = "result.json"
@@ -162,7 +163,7 @@ class RunResult:
         file = self.file(name)
         if file is None:
             return {}
-        return read_numbers(file) if file.suffix == ".csv" else folders.read_arrays(file)
+        return read_numbers(file) if file.suffix == ".csv" else read_arrays(file)
 
     # Its settings
 

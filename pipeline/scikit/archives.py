@@ -9,11 +9,11 @@ from importlib.metadata import version
 
 import numpy as np
 
-from pipeline.errors import PocketlineError, brief, explain
+from pipeline.errors import PocketlineError, explain, first_few
 from pipeline.scikit.fitting import Estimator
 from pipeline.scikit.trees import trees_are_sound
 from pipeline.scikit.trust import declared_classes, full_name, trusted_names
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 
 _VERSION_IN_SCHEMA = re.compile(r'"_sklearn_version": \{[^{}]*?"content": "\\"([\w.+]+)')
 """Finds the version that an estimator recorded, in the schema.json of a skops archive."""
@@ -36,7 +36,7 @@ def load(arrays: Arrays, template: Estimator) -> Estimator:
     untrusted = sorted(set(types_held) - trusted_names(template))
     if untrusted:
         raise PocketlineError(
-            f"The fitted estimator holds {brief(untrusted)}, which {declared} does not declare, "
+            f"The fitted estimator holds {first_few(untrusted)}, which {declared} does not declare, "
             "so it is not loaded. If its `fit` really makes that, name a subclass in conf/ that "
             f"has the attribute trusted_types = {untrusted}."
         )
@@ -55,7 +55,7 @@ def load(arrays: Arrays, template: Estimator) -> Estimator:
 
 
 @contextmanager
-def naming_version(archives: list[np.ndarray]) -> Iterator[None]:
+def blaming_other_version(archives: list[np.ndarray]) -> Iterator[None]:
     """Blame a failure of the block on another version of scikit-learn, if one wrote an archive."""
     try:
         yield

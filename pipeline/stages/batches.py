@@ -26,7 +26,7 @@ from pipeline.stages.sharing import attempt, grouped
 from pipeline.stages.track import Tracker
 from pipeline.storage import folders
 from pipeline.system import memory
-from pipeline.system.parallel import cores, stream
+from pipeline.system.threads import cores, map_on_threads
 
 if TYPE_CHECKING:
     from pipeline.stages.outputs.extras import Draft, RowFacts
@@ -57,7 +57,7 @@ def finish_runs(runs: list[PlannedRun], inputs: Inputs, tracker: Tracker) -> Ite
     batches = grouped(runs, _batch_key)
     last_user = {each: batch for batch in batches for each in _feature_sets(batch, inputs)}
     with Watcher(tracker.show) as watcher, threadpool_limits(1, "blas"):
-        finished_batches = stream(
+        finished_batches = map_on_threads(
             lambda batch: _finish_batch(batch, missing_at_first, inputs, tracker, watcher),
             batches,
             _thread_count(batches, inputs),
@@ -170,4 +170,4 @@ def _thread_count(batches: list[Batch], inputs: Inputs) -> int:
     if len(batches) == 1 or not all(is_light(spec, inputs) for spec in specs):
         return 1
     largest = max(generous_bytes([run.specs for run in batch], inputs) for batch in batches)
-    return max(1, min(cores(), memory.room() // largest))
+    return max(1, min(cores(), memory.available_bytes() // largest))

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.storage import folders
+from pipeline.storage.arrays import read_arrays
 
 FILE = "checksums.npz"
 _ROUNDING = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-11}
@@ -33,7 +34,7 @@ class Checksums:
         """Sum up the blocks of rows that a function returns, and compare them with `folder`."""
         checksums, tolerances = np.hstack([_checksums(block) for block in blocks])
         if folders.is_whole(folder):
-            stored = folders.read_arrays(folder / FILE)["checksums"]
+            stored = read_arrays(folder / FILE)["checksums"]
             if stored.shape == checksums.shape and (abs(stored - checksums) <= tolerances).all():
                 return cls(folder, stored, is_stored=True)
         return cls(folder, checksums, is_stored=False)

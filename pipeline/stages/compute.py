@@ -17,7 +17,7 @@ from pipeline.stages.sharing import attempt
 from pipeline.stages.train import train_and_save
 from pipeline.stages.validate import held_out_errors
 from pipeline.storage import folders
-from pipeline.storage.folders import SERVES
+from pipeline.storage.folders import FOR_RUNS
 
 _ERRORS = "errors.json"
 
@@ -104,7 +104,7 @@ def _validate(
         if inputs.context.until == "train" and not isinstance(errors[run], Exception):
             files = {
                 _ERRORS: folders.as_json(errors[run]),
-                SERVES: folders.as_json([run.folder_name]),
+                FOR_RUNS: folders.as_json([run.folder_name]),
             }
             folders.write(_saved_errors(run, inputs), files)
     return errors

@@ -11,11 +11,12 @@ import numpy as np
 from pipeline.code.codebase import current_codebase
 from pipeline.code.options import Options
 from pipeline.components.component import Component
-from pipeline.datasets.contract import Loader
 from pipeline.datasets.dataset import Dataset, Rows, Schema
-from pipeline.errors import PocketlineError, explain, stops_all_writing, whereabouts
+from pipeline.datasets.loader import Loader
+from pipeline.errors import PocketlineError, error_location, explain, stops_all_writing
 from pipeline.stages.context import Context
 from pipeline.storage import digests, folders
+from pipeline.storage.arrays import Arrays, read_arrays
 
 ABOUT = "about.json"
 
@@ -88,7 +89,9 @@ def load(data: Component[Loader], seed: int | None, context: Context) -> Dataset
                 context.note(note)
         if data.part.repeatable or stops_all_writing(error):
             raise
-        raise PocketlineError(f"data={data.name}: {explain(error)}{whereabouts(error)}") from error
+        raise PocketlineError(
+            f"data={data.name}: {explain(error)}{error_location(error)}"
+        ) from error
 
 
 def key_of_settings(data: Component[Loader], seed: int | None) -> str:
@@ -101,7 +104,7 @@ def key_of_rows(loaded: Dataset) -> str:
     return digests.of(_about(loaded))
 
 
-def rows_as_arrays(rows: Rows) -> folders.Arrays:
+def rows_as_arrays(rows: Rows) -> Arrays:
     """Return the arrays to store. If X is nearly all zeros, as LIBSVM's is, they are left out."""
     if 20 * np.count_nonzero(rows.X) > rows.X.size:
         return {"X": rows.X, "y": rows.y}
@@ -112,7 +115,7 @@ def rows_as_arrays(rows: Rows) -> folders.Arrays:
 
 def read_rows(file: Path) -> Rows:
     """Return the rows that `rows_as_arrays` stored."""
-    arrays = folders.read_arrays(file)
+    arrays = read_arrays(file)
     if "X" in arrays:
         return Rows(arrays["X"], arrays["y"])
     X = np.zeros(arrays["shape"], arrays["values"].dtype)

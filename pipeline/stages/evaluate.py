@@ -19,7 +19,7 @@ from pipeline.stages.sharing import (
     trainings_by_rows,
 )
 from pipeline.stages.train import SavedTraining, train
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 from pipeline.training.curves import Curve
 from pipeline.training.metrics import metric_curves
 from pipeline.training.predictors import LinearPredictor, Predictor

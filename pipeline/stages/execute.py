@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from pipeline.code.codebase import LateImport, current_codebase
 from pipeline.config.job import Job, check
-from pipeline.errors import explain, interruptible, traceback_of, whereabouts
+from pipeline.errors import error_location, explain, interruptible, traceback_of
 from pipeline.results.run_result import RunResult, read_results
 from pipeline.stages.batches import finish_runs
 from pipeline.stages.context import Context
@@ -112,7 +112,9 @@ def _compute_and_log(runs: list[PlannedRun], inputs: Inputs, sweep: str | None) 
         for finished in finish_runs(runs, inputs, tracker):
             error = finished.failure
             if error:
-                failures[finished.run] = explain(error) + whereabouts(error) + traceback_of(error)
+                failures[finished.run] = (
+                    explain(error) + error_location(error) + traceback_of(error)
+                )
                 tracker.mark_failed(finished.run)
             else:
                 tracker.log(finished.run, finished.seconds)

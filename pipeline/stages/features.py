@@ -16,7 +16,8 @@ from pipeline.models.probe import probe_rows
 from pipeline.stages.download import ABOUT, StoredData, read_rows, rows_as_arrays
 from pipeline.storage import folders
 from pipeline.system import memory
-from pipeline.system.parallel import cached_property, row_by_row
+from pipeline.system.blocks import require_independent_rows
+from pipeline.system.caching import cached_property
 
 
 def split_names(spec: ExtractionSpec) -> tuple[str, ...]:
@@ -181,7 +182,9 @@ def _find_facts(spec: ExtractionSpec, data: StoredData) -> FeatureFacts:
     train = inputs_of_split(spec, with_validation, "train")
     test = data.rows("test")
 
-    row_by_row(lambda X: features.of(X, schema, False), train.X, f"features={spec.features.name}")
+    require_independent_rows(
+        lambda X: features.of(X, schema, False), train.X, f"features={spec.features.name}"
+    )
     two_rows = features.of(train.X[:2], schema, bool(spec.deskew), spec.augment or 0)
     framing = None
     if schema.side:

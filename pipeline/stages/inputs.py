@@ -7,14 +7,14 @@ import numpy as np
 from pipeline.code.codebase import current_codebase
 from pipeline.components.component import Component
 from pipeline.config.spec import RunSpec
-from pipeline.datasets.contract import Loader
+from pipeline.datasets.loader import Loader
 from pipeline.stages.checksums import Checksums
 from pipeline.stages.context import Context
 from pipeline.stages.download import StoredData, download
 from pipeline.stages.features import FeatureSet, split_names
 from pipeline.stages.sample import fit_preparation
 from pipeline.storage import digests, folders
-from pipeline.system.parallel import slices
+from pipeline.system.blocks import row_slices
 
 _MOST_UNSAVED_BYTES = 2**28
 """Past this, the data sets that are waiting in memory are saved to make room for the next."""
@@ -112,7 +112,7 @@ class Inputs:
         features = self.features(spec)
         for split in split_names(spec.extraction):
             X = features.rows(split).X
-            for block in slices(len(X), max(X.shape[1], 2048)):
+            for block in row_slices(len(X), max(X.shape[1], 2048)):
                 yield X[block]
 
     def _prepared_in_blocks(self, spec: RunSpec) -> Iterator[np.ndarray]:

@@ -12,7 +12,7 @@ from pipeline.errors import PocketlineError
 from pipeline.stages import download
 from pipeline.stages.context import Context
 from pipeline.stages.features import FeatureSet, copies, extract, inputs_of_split, split_names
-from pipeline.system.parallel import cached_property
+from pipeline.system.caching import cached_property
 from pipeline.training.learner import TrainingSet
 from pipeline.training.split import Split, Task
 from pipeline.transforms.preparation import Preparation
@@ -35,7 +35,7 @@ def fit_preparation(spec: SampleSpec, train: Rows, schema: Schema, seed: int) ->
     return Preparation.fit(
         train.X,
         train.y,
-        gaps=schema.allows_gaps,
+        impute=schema.allows_missing_values,
         standardize=spec.standardize,
         transform=spec.transform.part,
         seed=seed,

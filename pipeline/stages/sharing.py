@@ -13,8 +13,8 @@ from pipeline.config.spec import RunSpec
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.planning.sizes import is_light
 from pipeline.stages.sample import Sample, Sampler
-from pipeline.system.parallel import cores, stream
 from pipeline.system.progress import reporting
+from pipeline.system.threads import cores, map_on_threads
 from pipeline.training.budget import Budget
 from pipeline.training.learner import Learner
 
@@ -142,5 +142,5 @@ def _map_seeds(work: Callable[[int], T], seeds: list[int], may_use_threads: bool
         yield from map(work, seeds[4:])
         return
     lots = [seeds[first : first + 8] for first in range(4, len(seeds), 8)]
-    for results in stream(lambda lot: [work(seed) for seed in lot], lots, cores()):
+    for results in map_on_threads(lambda lot: [work(seed) for seed in lot], lots, cores()):
         yield from results

@@ -34,7 +34,7 @@ class Tracker:
         self._shown: set[PlannedRun] = set()
         if self.client and not sweep:
             asked = [(entry, run.params) for run in runs for entry in self._entries[run]]
-            for view in views.of(asked, replay=any("replay" in run.extras for run in runs)):
+            for view in views.views_of(asked, replay=any("replay" in run.extras for run in runs)):
                 self.client.save_view(view)
 
     def __enter__(self) -> "Tracker":
@@ -70,7 +70,7 @@ class Tracker:
         """Hand a finished run to the logging process, without waiting for it."""
         took = self._total_seconds(run, seconds)
         for entry in self._entries[run]:
-            timed = replace(entry, took=took)
+            timed = replace(entry, seconds=took)
             self.finished_entries.append(timed)
             if self.client:
                 self.client.log(timed)

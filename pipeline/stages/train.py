@@ -17,7 +17,8 @@ from pipeline.stages.planning.fingerprints import fingerprint
 from pipeline.stages.sample import Sample
 from pipeline.stages.sharing import Training, for_each_seed, one_by_one, trainings_by_rows
 from pipeline.storage import digests, folders
-from pipeline.storage.folders import SERVES, Arrays
+from pipeline.storage.arrays import Arrays, pack, read_arrays, unpack
+from pipeline.storage.folders import FOR_RUNS
 
 MOST_WAITING_BYTES = 2**26
 """So much of one training's seeds may wait in memory, to be saved in one file."""
@@ -49,7 +50,7 @@ def train_and_save(
         size = sum(array.nbytes for array in arrays.values())
         if size * len(training.seeds) >= MOST_WAITING_BYTES:
             folder = _folder(training, inputs) / str(sample.seed)
-            folders.write(folder, {_FILE: folders.pack([arrays])})
+            folders.write(folder, {_FILE: pack([arrays])})
             arrays = {}
         trained[training].append(arrays)
         return [None] * len(training.specs)
@@ -70,8 +71,8 @@ def _save(training: Training, seeds: list[Arrays], run_folders: list[Path], inpu
     """Write the seeds that have waited in one file. `clean` keeps it until its runs are done."""
     in_order = sorted(filter(None, seeds), key=lambda arrays: int(arrays["seed"]))
     files: folders.Files = {
-        _FILE: folders.pack(in_order) if in_order else {},
-        SERVES: folders.as_json([folder.name for folder in run_folders]),
+        _FILE: pack(in_order) if in_order else {},
+        FOR_RUNS: folders.as_json([folder.name for folder in run_folders]),
     }
     folders.write(_folder(training, inputs), files)
 
@@ -94,7 +95,7 @@ class SavedTraining:
 def _read(folder: Path) -> dict[int, Arrays]:
     if not folders.is_whole(folder):
         return {}
-    seeds = folders.unpack(folders.read_arrays(folder / _FILE))
+    seeds = unpack(read_arrays(folder / _FILE))
     return {int(arrays.pop("seed")): arrays for arrays in seeds}
 
 

@@ -16,11 +16,11 @@ def read_arrays(path: Path) -> Arrays:
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    """Return the arrays under the names `prefix/NAME`. `part` takes them out again."""
+    """Return the arrays under the names `prefix/NAME`. `unprefixed` takes them out again."""
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 
-def part(prefix: str, arrays: Arrays) -> Arrays:
+def unprefixed(prefix: str, arrays: Arrays) -> Arrays:
     """Return the arrays named `prefix/NAME`, by NAME. The prefix "" gives those without one."""
     found = {}
     for full_name, array in arrays.items():

@@ -17,19 +17,14 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pipeline.storage import digests
-from pipeline.storage.arrays import Arrays as Arrays
-from pipeline.storage.arrays import pack as pack
-from pipeline.storage.arrays import part as part
-from pipeline.storage.arrays import prefixed as prefixed
-from pipeline.storage.arrays import read_arrays as read_arrays
-from pipeline.storage.arrays import unpack as unpack
+from pipeline.storage.arrays import Arrays
 
 MANIFEST = "manifest.json"
 EXTRAS = "extras.json"
 """Records what has been added to a finished run, such as pictures."""
 EXTRAS_MANIFEST = "extras.manifest.json"
 """The manifest of those additions."""
-SERVES = "serves.json"
+FOR_RUNS = "serves.json"
 """In a folder that the train stage saved, it names the folders of the runs that this is for."""
 
 Content = bytes | Iterator[bytes] | Arrays

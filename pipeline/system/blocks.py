@@ -35,7 +35,7 @@ def by_blocks(work: RowFunction, X: np.ndarray, values: int = 0) -> np.ndarray:
     return result
 
 
-def slices(rows: int, width: int) -> list[slice]:
+def row_slices(rows: int, width: int) -> list[slice]:
     """Split rows of `width` values into slices of about 2²⁰ values. There is at least one."""
     rows_each = max(1, _VALUES_IN_SLICE // width)
     return [slice(start, start + rows_each) for start in range(0, max(rows, 1), rows_each)]
@@ -46,10 +46,10 @@ def by_slices(work: RowFunction, X: np.ndarray, width: int) -> np.ndarray:
 
     `width` is the number of values that `work` holds for each row on its way to the result.
     """
-    return np.concatenate([work(X[rows]) for rows in slices(len(X), width)])
+    return np.concatenate([work(X[rows]) for rows in row_slices(len(X), width)])
 
 
-def row_by_row(work: RowFunction, X: np.ndarray, name: str) -> None:
+def require_independent_rows(work: RowFunction, X: np.ndarray, name: str) -> None:
     """Refuse a user's function if its result for a row depends on the other rows, or on chance.
 
     Blocks would change what such a function returns, and it would mix test rows into each other.

@@ -12,7 +12,7 @@ GB = 10**9
 
 def require(size: int, what: str, remedy: str) -> None:
     """Refuse `what` if its `size` in bytes cannot fit beside all that this process holds."""
-    available = room()
+    available = available_bytes()
     if size > available:
         raise PocketlineError(
             f"{what} would need about {size / GB:,.1f} GB of memory, and this machine has "
@@ -20,7 +20,7 @@ def require(size: int, what: str, remedy: str) -> None:
         )
 
 
-def room() -> int:
+def available_bytes() -> int:
     """Return the number of bytes that this process could still take.
 
     What other programs hold is not counted, so that the answer is the same a minute later.

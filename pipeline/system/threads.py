@@ -28,7 +28,7 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def stream(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
+def map_on_threads(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
     """Yield `work` of each item in order, computed on this many threads.
 
     They run only a little ahead of the caller, so that few results wait in memory.
@@ -60,7 +60,7 @@ def parallel_map(work: Callable[[T], R], items: Sequence[T], title: str = "") ->
     threads = min(cores(), len(items))
     results: list[R] = []
     with reporting(len(items) if title else 0, title) as report:
-        computed = stream(work, items, threads) if threads > 1 else map(work, items)
+        computed = map_on_threads(work, items, threads) if threads > 1 else map(work, items)
         for result in computed:
             results.append(result)
             report(len(results))

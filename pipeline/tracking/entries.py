@@ -28,7 +28,7 @@ class Entry:
     log_model: bool
     own_code: dict[str, str]
     """The text of the user's files that its MLflow model needs, by name."""
-    took: float = 0.0
+    seconds: float = 0.0
     """The seconds that it took to compute."""
 
 

@@ -120,7 +120,7 @@ class Logger:
         curves = _curves(result) | _single_points(result.record["figures"])
         curves |= _missing_extra_figures(run, result)
         self.store.send(run, params=result.params, curves=curves, tags=_changed(run, tags))
-        milliseconds = max(1, round(1000 * entry.took))
+        milliseconds = max(1, round(1000 * entry.seconds))
         self.store.finish(
             run,
             data=result.params["data"],
@@ -208,7 +208,7 @@ class Logger:
         tags["mlflow.loggedImages"] = "True"
         tags |= _command_tags(entry, {})
         tags |= self._name_tags(entry, name, params)
-        start_time = round(1000 * (time.time() - entry.took))
+        start_time = round(1000 * (time.time() - entry.seconds))
         return self._client.create_run(self.store.experiment(entry.experiment), start_time, tags)
 
     def _name_tags(self, entry: Entry, name: str, params: Params) -> Tags:

@@ -57,7 +57,7 @@ class View:
         }
 
 
-def of(runs: list[tuple[Entry, Params]], replay: bool) -> Iterator[View]:
+def views_of(runs: list[tuple[Entry, Params]], replay: bool) -> Iterator[View]:
     """Yield a view for each experiment, from the entry and the params of each run."""
     for experiment in dict.fromkeys(entry.experiment for entry, _ in runs):
         first = next(entry for entry, _ in runs if entry.experiment == experiment)

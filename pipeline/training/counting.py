@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.system.parallel import cores, parallel_map
+from pipeline.system.threads import cores, parallel_map
 from pipeline.training.loops import vectors
 from pipeline.training.loops.cosines import count_from_cosines, count_narrow
 from pipeline.training.loops.vectors import Rows

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import torch
 
-from pipeline.system.parallel import cores
+from pipeline.system.threads import cores
 
 _GPU_SETTINGS = (
     (torch.backends.cudnn, "deterministic", True),

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 from pipeline.training.budget import Budget
 from pipeline.training.linear import LinearTrajectory, WeightList
 from pipeline.training.predictors import LinearPredictor, Predictor

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import cached_property
+from pipeline.storage.arrays import Arrays
+from pipeline.system.caching import cached_property
 from pipeline.system.progress import ErrorSoFar, reporting
 from pipeline.training import counting
 from pipeline.training.points import Points

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline.errors import PocketlineError
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import by_blocks, by_slices, cached_property
+from pipeline.storage.arrays import Arrays
+from pipeline.system.blocks import by_blocks, by_slices
+from pipeline.system.caching import cached_property
 from pipeline.training.classes import decide, signal_between, signal_count
 from pipeline.training.split import Split, Voting
 

@@ -9,7 +9,7 @@ from typing import overload
 
 import numpy as np
 
-from pipeline.code.options import Parameters, keywords
+from pipeline.code.options import Parameters, option_parameters
 from pipeline.errors import PocketlineError
 
 Move = float | tuple[float, float]
@@ -31,7 +31,7 @@ class Rule:
 
     @cached_property
     def options(self) -> Parameters:
-        return keywords(self.function)
+        return option_parameters(self.function)
 
     @cached_property
     def is_built_in(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline.system.parallel import cached_property
+from pipeline.system.caching import cached_property
 from pipeline.training.points import Points
 
 Voting = Literal["ovo", "ovr"]

@@ -17,8 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.errors import PocketlineError
-from pipeline.storage import folders
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays, prefixed, unprefixed
 from pipeline.training.budget import Budget
 from pipeline.training.predictors import Predictor
 from pipeline.training.split import Split
@@ -112,7 +111,7 @@ class ModelList(Trajectory):
     ) -> "ModelList":
         """Return the list that `as_arrays` stored."""
         changes = arrays["changes"]
-        models = [restore_model(folders.part(str(k), arrays)) for k in range(len(changes))]
+        models = [restore_model(unprefixed(str(k), arrays)) for k in range(len(changes))]
         return cls(train, models, changes, int(arrays["iterations"]), bool(arrays["converged"]))
 
     @property
@@ -140,5 +139,5 @@ class ModelList(Trajectory):
             "converged": np.array(self.converged),
         }
         for k, model in enumerate(self.models):
-            arrays |= folders.prefixed(str(k), model.as_arrays())
+            arrays |= prefixed(str(k), model.as_arrays())
         return arrays

@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import by_blocks, by_slices, cached_property, parallel_map, slices
+from pipeline.storage.arrays import Arrays
+from pipeline.system.blocks import by_blocks, by_slices, row_slices
+from pipeline.system.caching import cached_property
+from pipeline.system.threads import parallel_map
 from pipeline.training.budget import Budget
 from pipeline.training.classes import Classes, decide
 from pipeline.training.linear import LinearTrajectory
@@ -83,7 +85,7 @@ class VotingTrajectory(Trajectory):
 
     def errors(self, split: Split, end: int) -> np.ndarray:
         if split not in self._known_errors:
-            groups = slices(len(self.weights), 512 * self.weights.shape[1])
+            groups = row_slices(len(self.weights), 512 * self.weights.shape[1])
             errors = [_errors_of_each(self.weights[group], split) for group in groups]
             self._known_errors[split] = np.concatenate(errors)
         earlier = self._positions(self.curve_iterations(end)[:-1])

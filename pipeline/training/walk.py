@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 from pipeline.system.progress import ErrorSoFar
 from pipeline.training import counting_along
 from pipeline.training.linear import LinearTrajectory

@@ -1,1 +1,1 @@
-"""Nonlinear transforms z = Φ(x). `contract.py` says how to write one."""
+"""Nonlinear transforms z = Φ(x). `transform.py` says how to write one."""

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from pipeline.errors import PocketlineError
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import by_blocks
+from pipeline.storage.arrays import Arrays
+from pipeline.system.blocks import by_blocks
 from pipeline.training.points import with_bias
-from pipeline.transforms.contract import FittedTransform, Transform
+from pipeline.transforms.transform import FittedTransform, Transform
 
 
 @dataclass(frozen=True)
@@ -107,13 +107,13 @@ class Preparation:
         X: np.ndarray,
         labels: np.ndarray,
         *,
-        gaps: bool,
+        impute: bool,
         standardize: bool,
         transform: Transform,
         seed: int,
     ) -> Self:
-        """Fit on X, which must hold training rows only. `gaps` allows missing values."""
-        is_wanted = {Imputation: gaps, Standardization: standardize}
+        """Fit on X, which must hold training rows only. `impute` fills in missing values."""
+        is_wanted = {Imputation: impute, Standardization: standardize}
         steps = []
         depends_on_rows = transform.learns
         for step_type in _STEPS:

@@ -19,7 +19,7 @@ from annotated_types import Ge, Gt, Lt
 
 from pipeline.datasets.dataset import (
     Dataset,
-    Mark,
+    DecimalMark,
     Reading,
     Rows,
     Schema,
@@ -33,7 +33,7 @@ from pipeline.datasets.table.hints import Hints
 from pipeline.datasets.table.labels import MissingPolicy, TargetKind
 from pipeline.datasets.table.matching import match_columns
 from pipeline.datasets.table.roles import ColumnChoice, Roles, assign_roles, with_declarations
-from pipeline.errors import PocketlineError, deciding
+from pipeline.errors import PocketlineError, collecting_notes
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|", "colon": ":"}
 
@@ -46,7 +46,7 @@ def load(
     label: ColumnChoice,
     target: TargetKind,
     header: bool | None,
-    decimal: Mark,
+    decimal: DecimalMark,
     ignore: list[int | str],
     categorical: list[int | str],
     image: bool,
@@ -60,7 +60,7 @@ def load(
     hints = Hints(
         has_header=header, separator=_SEPARATORS.get(separator), decimal=decimal, is_image=image
     )
-    with deciding() as notes:
+    with collecting_notes() as notes:
         table = formats.read(train, hints, notes)
         table = with_declarations(table, categorical=categorical, keep=keep)
         roles = assign_roles(table, notes, label=label, ignore=ignore, target=target)
@@ -104,7 +104,9 @@ def load(
         return Dataset(train_rows, test_rows, schema, notes)
 
 
-def read_inputs(path: Path, schema: Schema, notes: list[str], decimal: Mark = "auto") -> np.ndarray:
+def read_inputs(
+    path: Path, schema: Schema, notes: list[str], decimal: DecimalMark = "auto"
+) -> np.ndarray:
     """Return the rows of a file to predict on, read and encoded as in training."""
     hints = Hints(
         decimal=decimal,

@@ -15,11 +15,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.datasets.dataset import Mark
+from pipeline.datasets.dataset import DecimalMark
 from pipeline.datasets.table import numbers, spelling
 from pipeline.datasets.table.spelling import MISSING_MARKERS
-from pipeline.errors import PocketlineError, brief
-from pipeline.system.parallel import cached_property
+from pipeline.errors import PocketlineError, first_few
+from pipeline.system.caching import cached_property
 
 MAX_COLUMNS = 100_000
 
@@ -45,7 +45,7 @@ class Column:
     """Text, or floats if the file has types."""
     source: str
     """The file's name, for messages."""
-    decimal: Mark = "point"
+    decimal: DecimalMark = "point"
     is_declared_categorical: bool = False
     """If so, 1 is not a number in it, and NA is not a missing value."""
     is_always_kept: bool = False
@@ -201,7 +201,7 @@ class Column:
             if values[position] not in (text, spelling.shorten_number(text)):
                 merged.append(f"{text!r} as {values[position]!r}")
         if merged:
-            notes.append(f"Column {self.name!r}: read {brief(merged)}.")
+            notes.append(f"Column {self.name!r}: read {first_few(merged)}.")
         return values
 
     def positions_in(self, values: list[str]) -> np.ndarray:

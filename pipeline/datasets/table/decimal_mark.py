@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.datasets.dataset import Mark, Reading
+from pipeline.datasets.dataset import DecimalMark, Reading
 from pipeline.datasets.table import numbers
 
 _SAMPLE_CELLS = 2000
@@ -13,7 +13,9 @@ _MAYBE_THOUSANDS = r"^\s*-?(\d{0,3}|[1-9]\d{0,2}\.\d{3})$"
 _COMMA_OR_WHOLE_NUMBER = r"\d,\d|^\s*-?[1-9]\d*\s*$"
 
 
-def find_decimal_mark(columns: list[pa.Array], separator: str, training_file: Reading) -> Mark:
+def find_decimal_mark(
+    columns: list[pa.Array], separator: str, training_file: Reading
+) -> DecimalMark:
     """Return the mark that the cells prove, as 12,5 does and 1,234 does not; or else "auto"."""
     marked = [cells for cells in columns if _may_contain_a_mark(cells)]
     proven = _proven_marks([cells[: _SAMPLE_CELLS // len(marked) + 1] for cells in marked])
@@ -42,7 +44,7 @@ def find_decimal_mark(columns: list[pa.Array], separator: str, training_file: Re
     return "point"
 
 
-def _proven_marks(columns: list[pa.Array]) -> set[Mark]:
+def _proven_marks(columns: list[pa.Array]) -> set[DecimalMark]:
     """Return each mark with which some cell is a number, while with the other mark it is not."""
     cells = pa.chunked_array(columns, pa.string()).unique()
     # $1,234 is never a fraction, so it counts as $1,234.0 does.
@@ -52,7 +54,7 @@ def _proven_marks(columns: list[pa.Array]) -> set[Mark]:
 
     fits_point = ~np.isnan(numbers.parse(cells, "point"))
     fits_comma = ~np.isnan(numbers.parse(cells, "comma"))
-    proven: set[Mark] = set()
+    proven: set[DecimalMark] = set()
     if (fits_point & ~fits_comma).any():
         proven.add("point")
     if (fits_comma & ~fits_point).any():

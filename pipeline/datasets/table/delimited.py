@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from pipeline.datasets.dataset import Mark
+from pipeline.datasets.dataset import DecimalMark
 from pipeline.datasets.table import numbers, separators
 from pipeline.datasets.table.columns import MAX_COLUMNS, Column, Table
 from pipeline.datasets.table.decimal_mark import find_decimal_mark
@@ -17,7 +17,7 @@ from pipeline.datasets.table.hints import Hints
 from pipeline.datasets.table.separators import records
 from pipeline.datasets.table.spelling import normalize, tidy
 from pipeline.errors import PocketlineError
-from pipeline.system.parallel import parallel_map
+from pipeline.system.threads import parallel_map
 
 _BLOCK_SIZE = 2**22
 """Arrow parses so many bytes at a time, so no line may be longer."""
@@ -38,7 +38,7 @@ def read(path: Path, text: str, hints: Hints, notes: list[str]) -> Table:
 
     rows = _without_empty_rows(_parse(path, text, layout))
     _refuse_repeated_header(path, text, layout, rows)
-    if any(_ends_in_totals(cells, hints) for cells in rows.columns[:2]):
+    if len(rows) > 1 and any(_ends_in_totals(cells, hints) for cells in rows.columns[:2]):
         rows = rows[:-1]
         notes.append(f"{path.name}: skipped the totals in the last row.")
     cells_by_column = [cells.combine_chunks() for cells in rows.columns]
@@ -113,7 +113,7 @@ def _ends_in_totals(cells: pa.ChunkedArray, hints: Hints) -> bool:
 
 
 def _to_columns(
-    path: Path, text: str, layout: Layout, cells_by_column: list[pa.Array], decimal: Mark
+    path: Path, text: str, layout: Layout, cells_by_column: list[pa.Array], decimal: DecimalMark
 ) -> list[Column]:
     """Return the columns, each with a name. An empty one that had no name is left out."""
 

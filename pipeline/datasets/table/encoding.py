@@ -5,9 +5,9 @@ import numpy as np
 from pipeline.datasets.dataset import Schema
 from pipeline.datasets.table.columns import MISSING, UNSEEN, Column, Table
 from pipeline.datasets.table.matching import match_columns
-from pipeline.errors import brief
+from pipeline.errors import first_few
 from pipeline.system.memory import require
-from pipeline.system.parallel import parallel_map
+from pipeline.system.threads import parallel_map
 
 _NUMBER_REMEDY = "train with the column in data.categorical or data.ignore"
 
@@ -33,7 +33,7 @@ def find_categories(
             categories[column.name] = values if values else [""]
     if categories:
         counts = [f"{name!r} ({len(values)} values)" for name, values in categories.items()]
-        notes.append(f"One-hot encoded: {brief(counts, 20)}.")
+        notes.append(f"One-hot encoded: {first_few(counts, 20)}.")
     return categories
 
 
@@ -85,7 +85,7 @@ def note_missing_values(matrices: list[np.ndarray], schema: Schema, notes: list[
             listed.append(f"{counts[start]:,} in {name!r}")
         start += len(schema.categories[name]) if name in schema.categories else 1
     filling = "blank pixels" if schema.side else "the means of the training rows"
-    notes.append(f"Gaps are filled with {filling}: {brief(listed, 20)}.")
+    notes.append(f"Gaps are filled with {filling}: {first_few(listed, 20)}.")
 
 
 def fill_missing_pixels(X: np.ndarray, schema: Schema) -> None:

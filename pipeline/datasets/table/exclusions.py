@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from pipeline.datasets.table.columns import Column, Table
-from pipeline.errors import PocketlineError, brief
+from pipeline.errors import PocketlineError, first_few
 
 INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|\.\.\.\d+|row\.?names|level_0", re.IGNORECASE)
 """The names that pandas and R give to a row index."""
@@ -38,7 +38,7 @@ def leave_out(reasons: dict[Column, str | None], notes: list[str]) -> list[Colum
         else:
             left_out.append(f"{column.name!r} ({reason})")
     if left_out:
-        notes.append(f"Left out, unless named in data.keep: {brief(left_out, 20)}.")
+        notes.append(f"Left out, unless named in data.keep: {first_few(left_out, 20)}.")
     if not kept:
         raise PocketlineError("No input column is left. Check data.label and data.keep.")
     return kept

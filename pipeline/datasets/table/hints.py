@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pipeline.datasets.dataset import Mark, Reading
+from pipeline.datasets.dataset import DecimalMark, Reading
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +15,7 @@ class Hints:
 
     has_header: bool | None = None
     separator: str | None = None
-    decimal: Mark = "auto"
+    decimal: DecimalMark = "auto"
     is_image: bool = False
     """Each row is a square image."""
     known_names: Sequence[str] = ()

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pipeline.datasets.dataset import looks_like_classes
 from pipeline.datasets.table.columns import Column
-from pipeline.errors import PocketlineError, brief
+from pipeline.errors import PocketlineError, first_few
 
 MAX_CLASSES = 500
 TargetKind = Literal["auto", "classes", "real"]
@@ -43,7 +43,7 @@ def usable_rows(
     if incomplete:
         counts = [f"{column.is_missing.sum():,} in {column.name!r}" for column in incomplete]
         dropped = len(label) - len(rows)
-        notes.append(f"Left out {dropped:,} row(s) for their gaps: {brief(counts, 20)}.")
+        notes.append(f"Left out {dropped:,} row(s) for their gaps: {first_few(counts, 20)}.")
     if not len(rows):
         raise PocketlineError("No row is left. Check data.label and data.missing.")
     return rows
@@ -70,11 +70,13 @@ def find_classes(
     if len(classes) < 2:
         raise label.error_at(rows[0], "is the only class. Add rows of another, or set data.label.")
 
-    notes.append(f"{label.name!r} holds {len(classes)} classes: {brief(classes)} (data.target).")
+    notes.append(
+        f"{label.name!r} holds {len(classes)} classes: {first_few(classes)} (data.target)."
+    )
     counts = np.bincount(label.positions_in(classes)[rows])
     singletons = [repr(name) for name, count in zip(classes, counts, strict=True) if count == 1]
     if singletons:
-        notes.append(f"Only one row has the class {brief(singletons)}; check its spelling.")
+        notes.append(f"Only one row has the class {first_few(singletons)}; check its spelling.")
     return classes
 
 
@@ -86,7 +88,7 @@ def to_y(label: Column, rows: np.ndarray, classes: list[str], unit: str) -> np.n
     if y.min() < 0:
         raise label.error_at(
             rows[y.argmin()],
-            f"is not among the training file's classes, {brief(classes)}. "
+            f"is not among the training file's classes, {first_few(classes)}. "
             "Correct it or delete the row.",
         )
     return y
@@ -98,7 +100,7 @@ def _decode_one_hot(columns: list[Column], names: list[str]) -> Column:
     is_one_hot = (np.abs(flags).sum(axis=0) == 1) & (flags.max(axis=0) == 1)
     if not is_one_hot.all():
         row = int(is_one_hot.argmin())
-        raise columns[0].error_at(row, f"starts no one-hot row of {brief(names)}. Mend it.")
+        raise columns[0].error_at(row, f"starts no one-hot row of {first_few(names)}. Mend it.")
     cells = pa.array(names).take(flags.argmax(axis=0))
     return Column(" | ".join(names), cells, columns[0].source, is_declared_categorical=True)
 

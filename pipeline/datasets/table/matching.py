@@ -12,7 +12,7 @@ from pipeline.datasets.table.spelling import (
     normalize,
     normalize_name,
 )
-from pipeline.errors import PocketlineError, brief
+from pipeline.errors import PocketlineError, first_few
 
 
 def match_columns(table: Table, schema: Schema, wanted: list[str]) -> list[Column]:
@@ -33,7 +33,7 @@ def match_columns(table: Table, schema: Schema, wanted: list[str]) -> list[Colum
     if not schema.side and not had_no_names:
         absent = [repr(wanted[index]) for index in np.flatnonzero(positions == NOT_FOUND)]
         raise PocketlineError(
-            f"{table.source} has no column {brief(absent)}. Name it as in training."
+            f"{table.source} has no column {first_few(absent)}. Name it as in training."
         )
     columns = [column for column in table.columns if not INDEX_NAME.match(column.name)]
     if label_name not in wanted:
@@ -61,7 +61,7 @@ def _match_by_position(
             return [first[name] for name in wanted]
     raise PocketlineError(
         f"{source} has {len(columns)} columns, and it is unclear which are these "
-        f"{len(wanted)}: {brief(wanted)}. Give it the training file's columns, or a header."
+        f"{len(wanted)}: {first_few(wanted)}. Give it the training file's columns, or a header."
     )
 
 

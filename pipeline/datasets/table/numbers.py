@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.datasets.dataset import Mark
+from pipeline.datasets.dataset import DecimalMark
 
 CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺]|EUR|USD|GBP|CHF"
 NUMBER_LIKE = re.compile(
@@ -57,14 +57,14 @@ def may_be_omitted(unit: str) -> bool:
     return not unit or bool(re.fullmatch(CURRENCY, unit))
 
 
-def parse_plain(cells: pa.Array, decimal: Mark) -> np.ndarray:
+def parse_plain(cells: pa.Array, decimal: DecimalMark) -> np.ndarray:
     """Return the cells as floats, with NaN for null. Raise `ArrowInvalid` unless all are plain."""
     if decimal == "comma":
         cells = _commas_to_points(cells)
     return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def parse(cells: pa.Array, decimal: Mark, unit: str = "") -> np.ndarray:
+def parse(cells: pa.Array, decimal: DecimalMark, unit: str = "") -> np.ndarray:
     """Return the cells as floats, with NaN for each that is no number in this unit.
 
     If the decimal mark is "auto", a cell that the two marks read differently is NaN too.
@@ -85,7 +85,7 @@ def parse(cells: pa.Array, decimal: Mark, unit: str = "") -> np.ndarray:
     return parse_plain(bare, decimal)
 
 
-def with_decimal_point(text: str, decimal: Mark) -> str:
+def with_decimal_point(text: str, decimal: DecimalMark) -> str:
     """Return a number such as "1.234,5" as "1234.5", and any other text as it is."""
     if decimal == "auto" or not re.match(_NUMBER[decimal], text):
         return text

@@ -9,7 +9,7 @@ from pipeline.datasets.table.exclusions import leave_out, why_useless
 from pipeline.datasets.table.label_guess import guess_label, one_hot_block
 from pipeline.datasets.table.labels import TargetKind
 from pipeline.datasets.table.spelling import NOT_FOUND, find_positions, normalize_name
-from pipeline.errors import PocketlineError, brief, suggest
+from pipeline.errors import PocketlineError, first_few, suggest
 
 ColumnChoice = list[int | str] | int | str | None
 """Columns as the user gives them in an option: by name, or by position."""
@@ -60,7 +60,7 @@ def assign_roles(
         guess = guess_label(table, available, target)
         label_positions = guess.positions
         other_labels = guess.alternatives
-        names = brief([repr(table.names[position]) for position in label_positions])
+        names = first_few([repr(table.names[position]) for position in label_positions])
         if other_labels:
             notes.append(f"The label is {names}; for another, add {' or '.join(other_labels)}.")
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.config.spec import RunSpec
 from pipeline.results.run_result import RECENT
 from pipeline.stages.features import copies
-from pipeline.storage.folders import Arrays
+from pipeline.storage.arrays import Arrays
 from pipeline.training import theory
 from pipeline.training.classes import decide
 from pipeline.training.curves import Curve, quantile_curves

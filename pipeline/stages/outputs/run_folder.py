@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.analysis.confusion import confusion, spell_confused
+from pipeline.analysis.confusion import confusion, most_confused_text
 from pipeline.config.spec import RunSpec
 from pipeline.models import model_file
 from pipeline.models.model import Model
@@ -162,7 +162,7 @@ def _result_tags(spec: RunSpec, evaluation: Evaluation, model: Model) -> dict[st
     if evaluation.figures.get("vc_bound", 0) > 1:
         tags["vc_bound"] = "above 1, so it says nothing"
     if model.classes and not spec.pair:
-        tags["most_confused"] = spell_confused(evaluation.answers, model.classes)
+        tags["most_confused"] = most_confused_text(evaluation.answers, model.classes)
     if spec.seeds.repeats > len(evaluation.seed_figures["seed"]):
         tags["repeats"] = "every seed gave the same result, so it counts as one"
     return tags

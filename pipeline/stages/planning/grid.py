@@ -9,8 +9,8 @@ from pipeline.components.resolving import components_of
 from pipeline.config.job import Job
 from pipeline.config.pairs import Pair, resolve_pairs
 from pipeline.config.spec import ALL_CLASSES, RunSpec, follows_seed
-from pipeline.datasets.contract import Loader
 from pipeline.datasets.dataset import Schema
+from pipeline.datasets.loader import Loader
 from pipeline.errors import PocketlineError
 from pipeline.stages.inputs import Inputs
 

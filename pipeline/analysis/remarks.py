@@ -1,7 +1,7 @@
 """Remarks on a command's runs that keep chance, or one common class, from passing for a result."""
 
 from pipeline.analysis.paired import SIGNIFICANCE_LEVEL, PairedDifference
-from pipeline.errors import brief
+from pipeline.errors import first_few
 from pipeline.results.run_result import RunResult
 
 _MAX_SENTENCES = 3
@@ -19,14 +19,14 @@ def no_better_than_commonest(results: list[RunResult]) -> list[str]:
             labels_by_baseline.setdefault(baseline, []).append(result.label)
     if len(labels_by_baseline) > _MAX_SENTENCES:
         all_labels = [label for labels in labels_by_baseline.values() for label in labels]
-        return [f"{brief(all_labels)}: no better than always answering the commonest class."]
+        return [f"{first_few(all_labels)}: no better than always answering the commonest class."]
     return [
-        f"{brief(labels, 3)}: no better than always answering the commonest class, {baseline}."
+        f"{first_few(labels, 3)}: no better than always answering the commonest class, {baseline}."
         for baseline, labels in labels_by_baseline.items()
     ]
 
 
-def gaps_within_chance(results: list[RunResult]) -> list[str]:
+def mcnemar_remark(results: list[RunResult]) -> list[str]:
     """Return a sentence on whether two runs differ by McNemar's test, if that applies."""
     if not _mcnemar_applies(results):
         return []

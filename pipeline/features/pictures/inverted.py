@@ -6,7 +6,7 @@ from pipeline.datasets.dataset import Schema
 from pipeline.features.extraction import as_images
 
 
-def as_trained(X: np.ndarray, schema: Schema, notes: list[str]) -> np.ndarray:
+def invert_if_negative(X: np.ndarray, schema: Schema, notes: list[str]) -> np.ndarray:
     """Return the rows, or their negatives if their edges have the colour of ink in training.
 
     A file is judged as a whole, so that one heavy image among many is left as it is.

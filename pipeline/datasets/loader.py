@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from pipeline.code.options import Options, Parameters, as_declared, keywords
+from pipeline.code.options import Options, Parameters, option_parameters, with_declarations
 from pipeline.datasets.arrays import dataset_from_arrays
 from pipeline.datasets.dataset import Dataset
 from pipeline.errors import PocketlineError
@@ -33,14 +33,14 @@ class Loader:
 
 def parameters(definition: object) -> Parameters:
     """Return the options that a data set's module or function takes."""
-    return keywords(_load_function(definition))
+    return option_parameters(_load_function(definition))
 
 
 def loader(definition: object, options: Options) -> Loader:
     """Return the loader for a data set's module or function, with these options set."""
     load = partial(_load_function(definition), **options)
     if isinstance(definition, ModuleType):
-        return as_declared(Loader(load=load), definition, "load")
+        return with_declarations(Loader(load=load), definition, "load")
 
     def load_arrays(downloads: Path, **changed_options: object) -> Dataset:
         return dataset_from_arrays(load(**changed_options))

@@ -14,12 +14,12 @@ from types import ModuleType
 
 import numpy as np
 
-from pipeline.code.options import Options, Parameters, as_declared, keywords
+from pipeline.code.options import Options, Parameters, option_parameters, with_declarations
 from pipeline.errors import PocketlineError
 from pipeline.scikit import archives
 from pipeline.scikit.fitting import Estimator, fit_seeded, unset_seeds
-from pipeline.storage.folders import Arrays
-from pipeline.system.parallel import row_by_row
+from pipeline.storage.arrays import Arrays
+from pipeline.system.blocks import require_independent_rows
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Transform:
 def parameters(source: object) -> Parameters:
     """Return the options that a transform's module, class or function takes."""
     if isinstance(source, ModuleType):
-        return keywords(source.fit)
-    return keywords(_require_callable(source))
+        return option_parameters(source.fit)
+    return option_parameters(_require_callable(source))
 
 
 def transform(source: object, options: Options) -> Transform:
@@ -95,7 +95,7 @@ def _from_function(function: Callable[[np.ndarray], object]) -> Transform:
     fitted = FittedTransform(apply=partial(_apply_to_copy, function), arrays=lambda: {})
 
     def fit(X: np.ndarray, labels: np.ndarray, seed: int) -> FittedTransform:
-        row_by_row(fitted.apply, X, "The transform")
+        require_independent_rows(fitted.apply, X, "The transform")
         return fitted
 
     return Transform(fit=fit, restore=lambda arrays: fitted, learns=False)
@@ -109,7 +109,7 @@ def _from_module(module: ModuleType, options: Options) -> Transform:
         return restore(module.fit(X, seed, **options))
 
     with_defaults = Transform(fit=fit, restore=restore, width=partial(module.width, **options))
-    return as_declared(with_defaults, module, "fit", "restore", "width")
+    return with_declarations(with_defaults, module, "fit", "restore", "width")
 
 
 def _from_transformer(template: Estimator) -> Transform:
