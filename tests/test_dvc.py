@@ -50,67 +50,76 @@ class Step:
         return sorted({params[key] for params in self.params})
 
 
-class TestOneCloneThroughManyEdits:
-    @pytest.fixture(scope="class")
-    def clone(self, tmp_path_factory, empty_store):
-        return Project.clone(tmp_path_factory.mktemp("edits") / "a clone", store=empty_store)
+@pytest.fixture(scope="module")
+def edited(tmp_path_factory, empty_store):
+    return Project.clone(tmp_path_factory.mktemp("edits") / "a clone", store=empty_store)
 
-    @pytest.fixture(scope="class")
-    def after(self, clone):
-        """The `dvc repro` that followed each edit."""
-        steps = {}
 
-        def repro_after(edit):
-            output = clone.sh("dvc", "repro")
-            steps[edit] = Step(output, [run.data.params for run in clone.runs()])
+@pytest.fixture(scope="module")
+def after(edited):
+    """The `dvc repro` that followed each edit."""
+    steps = {}
 
-        clone.edit("conf/config.yaml", "data: usps", "data: digits")
-        repro_after("cloning")
-        repro_after("nothing")
-        clone.edit("conf/config.yaml", "iterations: 1000", "iterations: 50")
-        repro_after("iterations")
-        clone.edit("conf/config.yaml", "- transform:", "- features: raw\n  - transform:")
-        repro_after("features")
-        (clone.root / "mlruns").rename(clone.root.parent / "gone")
-        repro_after("losing the store")
-        with (clone.root / "pipeline/learners/pla.py").open("a") as file:
-            file.write("# edited\n")
-        repro_after("a comment")
-        clone.edit("pipeline/learners/pla.py", "return 1.0 if", "return 0.5 if")
-        repro_after("a rule")
-        return steps
+    def repro_after(edit):
+        output = edited.sh("dvc", "repro")
+        steps[edit] = Step(output, [run.data.params for run in edited.runs()])
 
-    def test_the_first_repro_runs_every_stage(self, after):
-        assert after["cloning"].stages == ALL_STAGES
+    edited.edit("conf/config.yaml", "data: usps", "data: digits")
+    repro_after("cloning")
+    repro_after("nothing")
+    edited.edit("conf/config.yaml", "iterations: 1000", "iterations: 50")
+    repro_after("iterations")
+    edited.edit("conf/config.yaml", "- transform:", "- features: raw\n  - transform:")
+    repro_after("features")
+    (edited.root / "mlruns").rename(edited.root.parent / "gone")
+    repro_after("losing the store")
+    with (edited.root / "pipeline/learners/pla.py").open("a") as file:
+        file.write("# edited\n")
+    repro_after("a comment")
+    edited.edit("pipeline/learners/pla.py", "return 1.0 if", "return 0.5 if")
+    repro_after("a rule")
+    return steps
 
-    def test_the_second_runs_and_logs_nothing(self, after):
-        assert after["nothing"].stages == set()
-        assert len(after["nothing"].params) == 2
 
-    def test_a_new_budget_reruns_from_train(self, after):
-        assert after["iterations"].stages == {"train", "evaluate"}
-        assert after["iterations"].logged("iterations") == ["1000", "50"]
+def test_the_first_repro_runs_every_stage(after):
+    assert after["cloning"].stages == ALL_STAGES
 
-    def test_new_features_rerun_from_features(self, after):
-        assert after["features"].stages == {"features", "train", "evaluate"}
-        assert after["features"].logged("features") == ["raw", "textbook"]
 
-    def test_a_lost_store_is_refilled_without_running_a_stage(self, after):
-        assert after["losing the store"].stages == set()
-        assert "Logged 0 runs; 2 already" in after["a comment"].output
+def test_the_second_runs_and_logs_nothing(after):
+    assert after["nothing"].stages == set()
+    assert len(after["nothing"].params) == 2
 
-    def test_a_comment_in_a_learner_reruns_nothing(self, after):
-        assert after["a comment"].stages == set()
 
-    def test_an_edit_to_a_learner_makes_new_runs(self, after):
-        assert "Logged 2 runs." in after["a rule"].output
+def test_a_new_budget_reruns_from_train(after):
+    assert after["iterations"].stages == {"train", "evaluate"}
+    assert after["iterations"].logged("iterations") == ["1000", "50"]
 
-    def test_dvc_shows_each_models_errors(self, clone, after):
-        assert "model.pocket.E_out" in clone.sh("dvc", "metrics", "show")
 
-    def test_dvc_plots_each_run(self, clone, after):
-        clone.sh("dvc", "plots", "show")
-        assert "0v7 pocket" in (clone.root / "dvc_plots/index.html").read_text()
+def test_new_features_rerun_from_features(after):
+    assert after["features"].stages == {"features", "train", "evaluate"}
+    assert after["features"].logged("features") == ["raw", "textbook"]
+
+
+def test_a_lost_store_is_refilled_without_running_a_stage(after):
+    assert after["losing the store"].stages == set()
+    assert "Logged 0 runs; 2 already" in after["a comment"].output
+
+
+def test_a_comment_in_a_learner_reruns_nothing(after):
+    assert after["a comment"].stages == set()
+
+
+def test_an_edit_to_a_learner_makes_new_runs(after):
+    assert "Logged 2 runs." in after["a rule"].output
+
+
+def test_dvc_shows_each_models_errors(edited, after):
+    assert "model.pocket.E_out" in edited.sh("dvc", "metrics", "show")
+
+
+def test_dvc_plots_each_run(edited, after):
+    edited.sh("dvc", "plots", "show")
+    assert "0v7 pocket" in (edited.root / "dvc_plots/index.html").read_text()
 
 
 def test_a_skipped_or_frozen_stage_never_passes_old_work_for_new(project):
