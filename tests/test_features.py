@@ -6,7 +6,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from pipeline.features import gradients, warps
 from pipeline.storage.arrays import pack, unpack
-from pipeline.transforms import contract, none
+from pipeline.transforms import none
+from pipeline.transforms import transform as transforms
 from pipeline.transforms.preparation import Preparation
 from tests.parts import features_of, preparation
 
@@ -69,7 +70,7 @@ def test_fourier_approximates_the_gaussian_kernel():
 )
 def test_a_preparation_depends_on_its_rows_if_a_step_changes_them(value, standardize, depends):
     X = np.array([[value], [2.0], [4.0]])
-    identity = contract.transform(none, {})
+    identity = transforms.transform(none, {})
     fitted = Preparation.fit(
         X, np.zeros(3), impute=True, standardize=standardize, transform=identity, seed=0
     )

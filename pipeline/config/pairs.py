@@ -62,8 +62,8 @@ def _read_pair(text: str, classes: list[str]) -> Pair:
         if second is not None or second_name.casefold() == REST:
             return Pair.of(first, second, classes)
     raise PocketlineError(
-        f"pair={text} does not name two classes of this data set, which has {first_few(classes, 12)}. "
-        f"Write it like {Pair.of(0, 1, classes).as_typed} or "
+        f"pair={text} does not name two classes of this data set, which has "
+        f"{first_few(classes, 12)}. Write it like {Pair.of(0, 1, classes).as_typed} or "
         f"{Pair.of(0, None, classes).as_typed}, or use pair=all."
     )
 

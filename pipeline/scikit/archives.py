@@ -36,9 +36,9 @@ def load(arrays: Arrays, template: Estimator) -> Estimator:
     untrusted = sorted(set(types_held) - trusted_names(template))
     if untrusted:
         raise PocketlineError(
-            f"The fitted estimator holds {first_few(untrusted)}, which {declared} does not declare, "
-            "so it is not loaded. If its `fit` really makes that, name a subclass in conf/ that "
-            f"has the attribute trusted_types = {untrusted}."
+            f"The fitted estimator holds {first_few(untrusted)}, which {declared} does not "
+            "declare, so it is not loaded. If its `fit` really makes that, name a subclass in "
+            f"conf/ that has the attribute trusted_types = {untrusted}."
         )
     estimator = loads(archive, trusted=types_held)
     stored = full_name(type(estimator))
