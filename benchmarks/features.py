@@ -80,9 +80,7 @@ def _transformed(
     X: np.ndarray, labels: np.ndarray, name: str, options: dict[str, object]
 ) -> np.ndarray:
     transform = build_one(groups.TRANSFORM, groups.TRANSFORM.built_in(name), options)
-    preparation = Preparation.fit(
-        X, labels, impute=False, standardize=False, transform=transform, seed=0
-    )
+    preparation = Preparation.fit(X, labels, steps=[], transform=transform, seed=0)
     return preparation(X)
 
 

@@ -9,7 +9,7 @@ from pipeline.components.resolving import build_one
 from pipeline.config.composing import composer
 from pipeline.datasets import digits
 from pipeline.storage.workspace import Workspace
-from pipeline.transforms.preparation import Preparation
+from pipeline.transforms.preparation import Preparation, Standardization
 
 DEFAULT_OPTIONS = {"init": "zeros", "margin": 0, "readout": "last"}
 
@@ -33,7 +33,11 @@ def preparation(X, standardize, name, **options):
     """Return the preparation that is fitted to X, with the built-in transform called `name`."""
     transform = build_one(groups.TRANSFORM, groups.TRANSFORM.built_in(name), options)
     return Preparation.fit(
-        X, np.zeros(len(X)), impute=False, standardize=standardize, transform=transform, seed=0
+        X,
+        np.zeros(len(X)),
+        steps=[Standardization.fit] if standardize else [],
+        transform=transform,
+        seed=0,
     )
 
 

@@ -8,7 +8,7 @@ from pipeline.features import gradients, warps
 from pipeline.storage.arrays import pack, unpack
 from pipeline.transforms import none
 from pipeline.transforms import transform as transforms
-from pipeline.transforms.preparation import Preparation
+from pipeline.transforms.preparation import Imputation, Preparation, Standardization
 from tests.parts import features_of, preparation
 
 
@@ -71,9 +71,8 @@ def test_fourier_approximates_the_gaussian_kernel():
 def test_a_preparation_depends_on_its_rows_if_a_step_changes_them(value, standardize, depends):
     X = np.array([[value], [2.0], [4.0]])
     identity = transforms.transform(none, {})
-    fitted = Preparation.fit(
-        X, np.zeros(3), impute=True, standardize=standardize, transform=identity, seed=0
-    )
+    steps = [Imputation.fit, Standardization.fit] if standardize else [Imputation.fit]
+    fitted = Preparation.fit(X, np.zeros(3), steps=steps, transform=identity, seed=0)
     assert fitted.depends_on_rows == depends
 
 

@@ -18,7 +18,7 @@ from pipeline.storage.workspace import Workspace
 from pipeline.tracking import artifacts, saved_views
 from pipeline.tracking import store as stores
 from pipeline.tracking.address import Address, sqlite_uri
-from pipeline.tracking.direct_insert import Curve
+from pipeline.tracking.direct_insert import MetricPoints
 from pipeline.tracking.views import View
 from pipeline.training import counting
 from tests.project import SMALL, Project
@@ -254,7 +254,10 @@ def test_the_direct_insert_leaves_the_rows_that_mlflow_would(project):
     store = project.store
     file = project.root / "mlruns/mlflow.db"
     params = {"pair": "1v5", "long": "x" * 7000}
-    curves = {"E_in": Curve([0, 1, 5], [0.5, 0.25, 0.0]), "loss": Curve([0], [float("inf")])}
+    curves = {
+        "E_in": MetricPoints([0, 1, 5], [0.5, 0.25, 0.0]),
+        "loss": MetricPoints([0], [float("inf")]),
+    }
     run = store.client.create_run(store.experiment("one"), 1000)
 
     def rows_after_logging(db):

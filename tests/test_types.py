@@ -82,11 +82,11 @@ def another(value):
 
 
 def with_another(spec, setting):
-    return spec.with_values(**{setting: another(spec.values[setting])})
+    return spec.with_values(**{setting: another(spec.by_name[setting])})
 
 
 def test_a_spec_knows_each_of_its_settings(spec):
-    assert list(spec.values) == list(SECTION_OF)
+    assert list(spec.by_name) == list(SECTION_OF)
     assert {"data", "standardize", "seed", "epochs", "metrics"} <= set(SECTION_OF)
 
 

@@ -3,25 +3,13 @@
 from collections import Counter
 
 from pipeline.analysis.setups import NO_PAIR, Group, Setup, ValueOrder, settings_text, value_order
+from pipeline.config.spec import RunSpec
 from pipeline.results.names import Params, distinguishing_keys
 from pipeline.results.run_result import RunResult
 
 _BUDGET_KEYS = {"epochs", "iterations"}
-_GENERAL_KEYS = {
-    *_BUDGET_KEYS,
-    "augment",
-    "data_digest",
-    "deskew",
-    "features",
-    "init",
-    "pick",
-    "repeats",
-    "standardize",
-    "task",
-    "train_size",
-    "transform",
-    "validation",
-}
+_NOT_IN_LABELS = {"data", "pair", "seed", "folds", "model", "metrics"}
+_GENERAL_KEYS = {*RunSpec.setting_types(), "data_digest", "pick", "init"} - _NOT_IN_LABELS
 """The settings that mean the same for every model."""
 _OFF_VALUES = ("none", "0", "false")
 

@@ -131,7 +131,7 @@ def _work_out(composed: list[Composed], context: Context) -> Plan:
 def _components(jobs: list[Job]) -> list[Component]:
     components = []
     for job in jobs:
-        for values in job.values.values():
+        for values in job.grid.values():
             components += [value for value in values if isinstance(value, Component)]
     return components
 
@@ -149,8 +149,8 @@ def _calls_users_functions_again(job: Job) -> bool:
 
     Such a function may read any file. A data function is called again only for further seeds.
     """
-    has_own_function = any(each.target for each in job.values["features"] + job.values["transform"])
-    draws_own_data = any(data.target and follows_seed(data) for data in job.values["data"])
+    has_own_function = any(each.target for each in job.grid["features"] + job.grid["transform"])
+    draws_own_data = any(data.target and follows_seed(data) for data in job.grid["data"])
     return has_own_function or draws_own_data
 
 

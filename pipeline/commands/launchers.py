@@ -209,8 +209,8 @@ def _refuse_what_no_job_could_notice(
                 f"Jobs that run apart cannot compete, and each would be tested. Write {key}=[…]."
             )
     if not settings.has_sweeper_plugin:
-        seeds = {seed for job in jobs for seed in job.values["seed"]}
-        fewest_repeats = min(min(job.values["repeats"]) for job in jobs)
+        seeds = {seed for job in jobs for seed in job.grid["seed"]}
+        fewest_repeats = min(min(job.grid["repeats"]) for job in jobs)
         refuse_overlapping_seeds(seeds, fewest_repeats)
     elif not jobs[0].has_held_out_rows:
         raise PocketlineError(

@@ -15,7 +15,7 @@ from pipeline.config.job import Job
 from pipeline.errors import PocketlineError
 from pipeline.results.names import Params, shared_params
 from pipeline.stages.context import Context
-from pipeline.stages.execute import Outcome, State
+from pipeline.stages.execute import CommandOutcome, State
 from pipeline.stages.planning.planned_run import PlannedRun
 from pipeline.storage.workspace import Workspace
 from pipeline.tracking.client import Client
@@ -24,7 +24,7 @@ MAX_DRY_RUN_ROWS = 500
 _KEYS_IN_OTHER_COLUMNS = ("pair", "model", "iterations", "epochs", "seed")
 
 
-def conclude(outcome: Outcome, jobs: list[Job], context: Context) -> None:
+def conclude(outcome: CommandOutcome, jobs: list[Job], context: Context) -> None:
     """Print what came of a command. Raise an error if any run failed, or could not be logged."""
     workspace = context.workspace
     if outcome.ready:
@@ -57,7 +57,9 @@ def conclude(outcome: Outcome, jobs: list[Job], context: Context) -> None:
         raise PocketlineError("\n".join(problems))
 
 
-def conclude_job(outcome: Outcome, jobs: list[Job], context: Context, searching: bool) -> None:
+def conclude_job(
+    outcome: CommandOutcome, jobs: list[Job], context: Context, searching: bool
+) -> None:
     """Print what came of one job of a multirun.
 
     While a sweeper is `searching`, a trial shows only the held-out error that the sweeper goes by.

@@ -62,7 +62,7 @@ def _try_download(workspace: Workspace) -> str | None:
                 execute(jobs, Context(workspace, "download"))
         except Unreachable as error:
             terminal.say(f"{explain(error)}\n\nRunning the same stages on data=digits.\n")
-            return str(jobs[0].values["data"][0].name)
+            return str(jobs[0].grid["data"][0].name)
     return None
 
 

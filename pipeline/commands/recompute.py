@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.code.codebase import current_codebase, open_codebase
-from pipeline.commands.launchers import checked
 from pipeline.config.composing import Composer, composer
+from pipeline.config.job import check
 from pipeline.config.messages import reworded
+from pipeline.config.spec import off_values
 from pipeline.errors import PocketlineError, explain
+from pipeline.results.names import as_text
 from pipeline.results.run_result import RunResult
 from pipeline.stages.context import Context
 from pipeline.stages.execute import execute
@@ -28,12 +30,8 @@ _UNSAFE_OVERRIDE = re.compile(
     """,
     re.VERBOSE,
 )
-_MEANING_OF_OMITTED = {
-    "select": "[]",
-    "folds": "0",
-    "epochs": "null",
-    "pair": "null",
-    "dry_run": "false",
+_MEANING_OF_OMITTED = {"select": "[]", "dry_run": "false"} | {
+    name: as_text(value) for name, value in off_values().items()
 }
 """What a run's command means by leaving a setting out, whatever conf/ has come to say since."""
 
@@ -77,7 +75,7 @@ def _run_again(original: RunResult, hydra: Composer, context: Context) -> RunRes
     with open_codebase(workspace.root):
         overrides = _overrides(original)
         with reworded(workspace.conf):
-            jobs = checked(hydra.jobs(overrides, multirun=False))
+            jobs = [check(job.raw, job.typed) for job in hydra.jobs(overrides)]
         outcome = execute(jobs, context)
     if outcome.failures:
         raise PocketlineError(next(iter(outcome.failures.values())))

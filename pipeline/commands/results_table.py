@@ -122,7 +122,7 @@ def _training_cells(metrics: dict[str, float]) -> Cells:
     cells = {}
     if "vc_bound" in metrics:
         bound = metrics["vc_bound"]
-        cells["VC bound"] = f"{bound:.0%}" if bound <= 1 else "> 1: empty"
+        cells["VC bound"] = f"{bound:.0%}" if bound <= 1 else "> 1: vacuous"
     if "above_optimum" in metrics:
         cells["over optimum"] = f"{100 * metrics['above_optimum']:+.2f}"
     if "support_vectors" in metrics:

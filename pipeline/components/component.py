@@ -73,7 +73,7 @@ class Component(Generic[T]):
         libraries = versions.of(self.libraries)
         return digests.of(self.entry, self.file_digests, self.code.digest, libraries)
 
-    def require_all_code_counted(self) -> None:
+    def require_no_late_import(self) -> None:
         """Raise `LateImport` if it has since used a file that `digest` does not cover."""
         now = current_codebase().code(*self.code_names)
         if now is not self.code:

@@ -35,7 +35,10 @@ def refusal(failure: ValidationError, key: str, known: Collection[str] = ()) -> 
     if error["type"] == "list_type":
         return PocketlineError(f"{key} takes a list. Write {key}=[{error['input']}].")
     wanted = error["msg"].replace("Input should", "it should").replace("Value should", "it should")
-    return PocketlineError(f"{key}={error['input']} is not valid: {wanted}.")
+    message = f"{key}={error['input']} is not valid: {wanted}."
+    if error["input"] in ("none", "None"):
+        message += f" For no value, write {key}=null."
+    return PocketlineError(message)
 
 
 def unknown(key: str, known: Collection[str]) -> PocketlineError:

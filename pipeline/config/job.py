@@ -86,7 +86,7 @@ class Job:
     typed: frozenset[str]
     """The keys that the command line set."""
     config: Config
-    values: Mapping[str, list[Any]]
+    grid: Mapping[str, list[Any]]
     """The values of each setting of a `RunSpec`; but for `pair`, whose values need the data."""
 
     @property
@@ -96,12 +96,12 @@ class Job:
     @property
     def size(self) -> int:
         """The number of combinations of its values, for one pair."""
-        return math.prod(len(values) for values in self.values.values())
+        return math.prod(len(values) for values in self.grid.values())
 
     @property
     def has_held_out_rows(self) -> bool:
         """Whether every run of it has an E_cv, or every run an E_val."""
-        return all(self.values["folds"]) or all(self.values["validation"])
+        return all(self.grid["folds"]) or all(self.grid["validation"])
 
 
 def check(raw: Options, typed: Collection[str]) -> Job:
@@ -171,7 +171,7 @@ def _metric(name: str, target: str) -> Component:
 
 
 def _check_choosing(job: Job) -> None:
-    if 1 in job.values["folds"]:
+    if 1 in job.grid["folds"]:
         raise PocketlineError("folds=1 leaves nothing to train on. Use at least 2, or folds=loo.")
     selectable = [*settings_marked(SELECTABLE), *RULE_DEFAULTS]
     for key in job.config.select:

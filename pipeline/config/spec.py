@@ -1,8 +1,9 @@
 """`RunSpec`: all the settings of one run, nested in the order of the stages.
 
 To add a setting, give it a field here and a default in `conf/config.yaml`, and then use it. Its
-annotation checks its values. The grid, MLflow's params, the caches' keys, the run's fingerprint and
-DVC's dependencies are all derived from these fields, so none of them can leave it out.
+annotation checks its values, and takes the marks below: a new setting needs `Off`. The grid,
+MLflow's params, the caches' keys, the run's fingerprint, DVC's dependencies and the labels in
+`compare` are all derived from these fields, so none of them can leave it out.
 
 Put the field in the earliest section whose work it changes: runs share the work of a section
 whenever they agree on it and on all the sections before it.
@@ -34,7 +35,16 @@ SELECTABLE = "`select` may choose it"
 NONE_IF_UNUSED = "None where it has no effect"
 """Marks a setting for which None is not a value that a user can give."""
 
+
+@dataclass(frozen=True)
+class Off:
+    """Marks the value that switches a setting off. A stored run that lacks the setting had it."""
+
+    value: object
+
+
 Count = Annotated[int, Interval(ge=0, le=MAX_ITERATIONS)]
+Copies = Annotated[int, Interval(ge=0, le=50)]
 ALL_CLASSES: Literal["all"] = "all"
 """The `pair` of a run over all the classes."""
 _LISTED_BEFORE = {"pair": ("repeats", "folds"), "train_size": ("seed",)}
@@ -45,12 +55,12 @@ class Section:
     """A frozen dataclass whose fields are settings, or further sections."""
 
     @cached_property
-    def values(self) -> dict[str, object]:
-        """The value of each setting within it, by the setting's name."""
+    def by_name(self) -> dict[str, object]:
+        """Each setting within it, as the object that its field holds."""
         values: dict[str, object] = {}
         for name in _annotations(type(self)):
             value = getattr(self, name)
-            values |= value.values if isinstance(value, Section) else {name: value}
+            values |= value.by_name if isinstance(value, Section) else {name: value}
         return values
 
     @cached_property
@@ -76,7 +86,7 @@ class Section:
         changes: dict[str, object] = {}
         for name in _annotations(type(self)):
             value = getattr(self, name)
-            if isinstance(value, Section) and not values.keys().isdisjoint(value.values):
+            if isinstance(value, Section) and not values.keys().isdisjoint(value.by_name):
                 changes[name] = value.with_values(**values)
             elif name in values:
                 changes[name] = values[name]
@@ -105,9 +115,9 @@ class ExtractionSpec(Section):
     """How the features stage turns a data set's rows into features."""
 
     features: Annotated[Component[Features], SELECTABLE]
-    deskew: Annotated[bool | None, SELECTABLE, NONE_IF_UNUSED]
-    augment: Annotated[Annotated[int, Interval(ge=0, le=50)] | None, SELECTABLE, NONE_IF_UNUSED]
-    validation: Annotated[float, Interval(ge=0, lt=1)]
+    deskew: Annotated[bool | None, SELECTABLE, NONE_IF_UNUSED, Off(False)]
+    augment: Annotated[Copies | None, SELECTABLE, NONE_IF_UNUSED, Off(0)]
+    validation: Annotated[float, Interval(ge=0, lt=1), Off(0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +125,11 @@ class SampleSpec(Section):
     """Which of those rows a run trains on, and how they are prepared for its learner."""
 
     transform: Annotated[Component[Transform], SELECTABLE]
-    standardize: Annotated[bool, SELECTABLE]
+    standardize: Annotated[bool, SELECTABLE, Off(False)]
     task: Literal["pairs", "ovo", "ovr"]
-    pair: Pair | Literal["all"] | None
+    pair: Annotated[Pair | Literal["all"] | None, Off(None)]
     """None for a real target."""
-    train_size: Annotated[int, Ge(2)] | None
+    train_size: Annotated[Annotated[int, Ge(2)] | None, Off(None)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +149,7 @@ class SeedsSpec(Section):
 @dataclass(frozen=True, eq=False)
 class BudgetSpec(Section):
     iterations: Annotated[Count | None, SELECTABLE, NONE_IF_UNUSED]
-    epochs: Annotated[Count | None, SELECTABLE]
+    epochs: Annotated[Count | None, SELECTABLE, Off(None)]
 
     def for_learner(self, learner: Learner) -> Budget:
         """Return the budget. Each iteration of a full-batch learner is an epoch already."""
@@ -154,7 +164,7 @@ class RunSpec(Section):
     extraction: ExtractionSpec
     sample: SampleSpec
     seeds: SeedsSpec
-    folds: Annotated[StrictInt, Ge(0)] | Literal["loo"]
+    folds: Annotated[Annotated[StrictInt, Ge(0)] | Literal["loo"], Off(0)]
     model: Annotated[Component[Learner], SELECTABLE]
     budget: BudgetSpec
     metrics: Mapping[str, Component[UsersMetric]]
@@ -202,7 +212,7 @@ class RunSpec(Section):
     @property
     def components(self) -> list[Component]:
         """Its data, features, transform and model, and the user's metrics."""
-        chosen = [value for value in self.values.values() if isinstance(value, Component)]
+        chosen = [value for value in self.by_name.values() if isinstance(value, Component)]
         return [*chosen, *self.metrics.values()]
 
     @cached_property
@@ -237,6 +247,16 @@ def settings_marked(mark: str) -> list[str]:
     return [name for name in types if mark in getattr(types[name], "__metadata__", ())]
 
 
+def off_values() -> dict[str, object]:
+    """Return the value that switches each setting off, for those that can be."""
+    values = {}
+    for name, annotation in RunSpec.setting_types().items():
+        for mark in getattr(annotation, "__metadata__", ()):
+            if isinstance(mark, Off):
+                values[name] = mark.value
+    return values
+
+
 def _as_settings(name: str, value: object) -> dict[str, object]:
     if isinstance(value, Section | Component):
         return value.settings
@@ -246,6 +266,7 @@ def _as_settings(name: str, value: object) -> dict[str, object]:
 
 
 def digest_of_value(value: object) -> str:
+    """Return a text that is equal only for equal values of a setting."""
     if isinstance(value, Section | Component):
         return value.digest
     if isinstance(value, Mapping):

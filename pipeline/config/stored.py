@@ -12,16 +12,6 @@ from pipeline.storage.package import bundled
 from pipeline.storage.workspace import Workspace
 
 _NAMED_GROUPS = ("data", "features", "transform")
-_WHEN_ABSENT: dict[str, object] = {
-    "pair": None,
-    "epochs": None,
-    "train_size": None,
-    "deskew": False,
-    "augment": 0,
-    "select": [],
-    "metrics": {},
-}
-"""The run did without these if its file lacks them, whatever conf/ says today."""
 
 
 def is_run_config(config: DictConfig) -> bool:
@@ -47,7 +37,10 @@ def lay_run_over(packaged: DictConfig, run: DictConfig) -> DictConfig:
         defaults.append({group: choices[0] if len(choices) == 1 else choices})
         packaged.pop(group, None)
     defaults.append({"experiment": None})
-    for key, value in _WHEN_ABSENT.items():
+    from pipeline.config.spec import off_values  # only now, as it loads the learners
+
+    # The run did without a setting that its file lacks, whatever conf/ says today.
+    for key, value in (off_values() | {"select": [], "metrics": {}}).items():
         packaged[key] = value
     primary = OmegaConf.merge(packaged, run, {"defaults": defaults})
     assert isinstance(primary, DictConfig)

@@ -75,7 +75,7 @@ class _Boundary:
 
     def _signal_over(self, plane: Plane) -> np.ndarray:
         """Return the signal on a grid over the two features. For a line, its corners will do."""
-        is_line = self.weights is not None and self.run.spec.sample.transform.part.is_identity
+        is_line = self.weights is not None and self.run.model.preparation.is_affine
         side = 2 if is_line else _GRID_SIDE
         x, y = np.meshgrid(np.linspace(*plane.x_limits, side), np.linspace(*plane.y_limits, side))
 

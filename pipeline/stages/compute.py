@@ -6,11 +6,11 @@ from pathlib import Path
 from pipeline.config.spec import RunSpec
 from pipeline.models.model import Model
 from pipeline.results.run_result import RunResult
-from pipeline.stages.evaluate import evaluate
+from pipeline.stages.evaluate import train_and_evaluate
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.live import Watch
 from pipeline.stages.outputs import run_folder
-from pipeline.stages.planning.fingerprints import counted_components
+from pipeline.stages.planning.fingerprints import fingerprinted_components
 from pipeline.stages.planning.planned_run import PlannedRun
 from pipeline.stages.select import Search, errors_of_candidates
 from pipeline.stages.sharing import attempt
@@ -38,13 +38,13 @@ def compute(
     outcomes: dict[PlannedRun, Computed | Exception | None] = {}
 
     # Select. A run without a search has its spec already.
-    held_out: dict[PlannedRun, list[float]] = {}
+    errors_of_specs: dict[PlannedRun, list[float]] = {}
     run_of: dict[RunSpec, PlannedRun] = {}
     for run, errors in _validate(runs, inputs, watch).items():
         if isinstance(errors, Exception):
             outcomes[run] = errors
             continue
-        held_out[run] = errors
+        errors_of_specs[run] = errors
         spec = spec_of(run, errors)
         run_of[spec] = run
         watch.add_winner(spec, run)
@@ -53,12 +53,14 @@ def compute(
     if inputs.context.until == "train":
         run_folders = {spec: workspace.run(run.folder_name) for spec, run in run_of.items()}
         failures = train_and_save(run_folders, inputs, watch)
-        _require_all_code_counted(runs)
+        _require_no_late_import(runs)
         return outcomes | {run: failures.get(spec) for spec, run in run_of.items()}
 
     # Or train and evaluate, and write the folders.
-    evaluations = evaluate(list(run_of), inputs, watch, retrain=any(run.force for run in runs))
-    _require_all_code_counted(runs)
+    evaluations = train_and_evaluate(
+        list(run_of), inputs, watch, retrain=any(run.force for run in runs)
+    )
+    _require_no_late_import(runs)
 
     def write(run: PlannedRun, spec: RunSpec) -> Computed:
         evaluation = evaluations[spec]
@@ -66,16 +68,16 @@ def compute(
             raise evaluation
         model = run_folder.model_of(spec, evaluation, inputs)
         return Computed(
-            run_folder.write(run, spec, evaluation, model, held_out[run], inputs), model
+            run_folder.write(run, spec, evaluation, model, errors_of_specs[run], inputs), model
         )
 
     return outcomes | {run: attempt(write, run, spec) for spec, run in run_of.items()}
 
 
-def spec_of(run: PlannedRun, held_out: list[float]) -> RunSpec:
+def spec_of(run: PlannedRun, errors: list[float]) -> RunSpec:
     """Return the spec that a run is trained with, given the held-out errors of its specs."""
     if isinstance(run.work, Search):
-        return run.work.winner(run.work.selection(held_out))
+        return run.work.winner(run.work.selection(errors))
     return run.work
 
 
@@ -98,7 +100,7 @@ def _validate(
             due.append(run)
 
     outcomes = held_out_errors([spec for run in due for spec in run.specs], inputs, watch)
-    _require_all_code_counted(due)
+    _require_no_late_import(due)
     for run in due:
         errors[run] = attempt(errors_of_candidates, [outcomes[spec] for spec in run.specs])
         if inputs.context.until == "train" and not isinstance(errors[run], Exception):
@@ -114,8 +116,8 @@ def _saved_errors(run: PlannedRun, inputs: Inputs) -> Path:
     return inputs.context.workspace.trained(f"choice-{run.fingerprint[:16]}")
 
 
-def _require_all_code_counted(runs: list[PlannedRun]) -> None:
+def _require_no_late_import(runs: list[PlannedRun]) -> None:
     """Raise `LateImport` before anything is stored under a fingerprint that leaves code out."""
     specs = (spec for run in runs for spec in run.specs)
-    for component in {each for spec in specs for each in counted_components(spec)}:
-        component.require_all_code_counted()
+    for component in {each for spec in specs for each in fingerprinted_components(spec)}:
+        component.require_no_late_import()

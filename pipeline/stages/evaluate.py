@@ -32,10 +32,14 @@ MOST_SNAPSHOTS = 200
 """A run keeps its weights at up to this many iterations, for pictures of how it learned."""
 
 
-def evaluate(
+def train_and_evaluate(
     specs: list[RunSpec], inputs: Inputs, watch: Watch, *, retrain: bool
 ) -> Outcomes[Evaluation]:
-    """Return each spec's evaluation. What the train stage has not saved is trained on the way."""
+    """Return each spec's evaluation.
+
+    Each seed is trained and then measured at once, so that only one trajectory is in memory at a
+    time. If the train stage has saved the seed's trajectory, that is used instead.
+    """
 
     @cache
     def saved(training: Training) -> SavedTraining:
@@ -48,7 +52,7 @@ def evaluate(
             trajectory = training.learner.restore_trajectory(arrays, sample.train)
             splits = training.sampler.splits(sample)
             return [
-                measure(Trained(spec, sample, splits, trajectory, trajectory.end_of(budget)))
+                measure(TrainedSeed(spec, sample, splits, trajectory, trajectory.end_of(budget)))
                 for spec, budget in zip(training.specs, training.budgets, strict=True)
             ]
 
@@ -64,7 +68,7 @@ def evaluate(
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedSeed:
     """One seed of one spec, ready to be measured."""
 
     spec: RunSpec
@@ -76,7 +80,7 @@ class Trained:
     """The iteration at which the spec's budget ends. The trajectory may go on."""
 
 
-def measure(trained: Trained) -> SeedResult:
+def measure(trained: TrainedSeed) -> SeedResult:
     """Return one seed's curves and final figures."""
     spec = trained.spec
     trajectory = trained.trajectory
@@ -118,7 +122,7 @@ def measure(trained: Trained) -> SeedResult:
     )
 
 
-def _users_metrics(trained: Trained, model: Predictor) -> dict[str, float]:
+def _users_metrics(trained: TrainedSeed, model: Predictor) -> dict[str, float]:
     if not trained.spec.metrics:
         return {}
     signals = {suffix: model.signals_for_metrics(split) for suffix, split in trained.splits.items()}
@@ -130,16 +134,17 @@ def _users_metrics(trained: Trained, model: Predictor) -> dict[str, float]:
     return figures
 
 
-def _few_weights(trained: Trained, model: Predictor) -> np.ndarray:
+def _few_weights(trained: TrainedSeed, model: Predictor) -> np.ndarray:
     """Return the final weights if they are few: in the features' own units, where that can be."""
     if not isinstance(model, LinearPredictor) or model.weights.shape[1] > FEW_WEIGHTS:
         return np.zeros((0, 0))
-    if trained.spec.sample.transform.part.is_identity:
-        return trained.sample.preparation.unstandardized(model.weights)
+    preparation = trained.sample.preparation
+    if preparation.is_affine:
+        return preparation.weights_for_features(model.weights)
     return model.weights
 
 
-def _snapshots(trained: Trained, model: Predictor) -> Arrays:
+def _snapshots(trained: TrainedSeed, model: Predictor) -> Arrays:
     """Return a linear classifier's weights at some iterations, closer together at the start."""
     if not isinstance(model, LinearPredictor) or not trained.sample.train.task.classes:
         return {}

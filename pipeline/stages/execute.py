@@ -2,7 +2,7 @@
 
 runs = plan(jobs)                  planning/plan.py: a `RunSpec` for each point of the grid
 spec = select(candidates)          select.py, only if `select` is set
-result = evaluate(train(spec))     compute.py, unless the run's folder is there already
+result = evaluate(train(spec))     evaluate.py, a seed at a time, if the folder is missing
 log(result)                        track.py
 """
 
@@ -33,7 +33,7 @@ State = Literal["done", "to log", "to run"]
 
 
 @dataclass
-class Outcome:
+class CommandOutcome:
     """What came of one command."""
 
     ready: list[Path] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Outcome:
 
 def execute(
     jobs: list[Job], context: Context, sweep: str | None = None, inputs: Inputs | None = None
-) -> Outcome:
+) -> CommandOutcome:
     """Run the jobs up to the context's last stage. Call it within `open_codebase`.
 
     `sweep` names a sweep that has other jobs too. `inputs` may hold data that is loaded already.
@@ -67,7 +67,7 @@ def execute(
     return execute([check(job.raw, job.typed) for job in jobs], context, sweep)
 
 
-def _execute(jobs: list[Job], inputs: Inputs, sweep: str | None) -> Outcome:
+def _execute(jobs: list[Job], inputs: Inputs, sweep: str | None) -> CommandOutcome:
     context = inputs.context
     workspace = context.workspace
     for job in jobs:
@@ -88,7 +88,7 @@ def _execute(jobs: list[Job], inputs: Inputs, sweep: str | None) -> Outcome:
     _give_notes(jobs, runs, context)
     if _is_dry_run(jobs):
         client = Client(workspace, read_only=True) if context.until == "track" else None
-        return Outcome(states={run: _state(run, client, context) for run in runs})
+        return CommandOutcome(states={run: _state(run, client, context) for run in runs})
 
     outcome = _compute_and_log(runs, inputs, sweep)
     if context.until != "train":
@@ -102,7 +102,7 @@ def _execute(jobs: list[Job], inputs: Inputs, sweep: str | None) -> Outcome:
     return outcome
 
 
-def _compute_and_log(runs: list[PlannedRun], inputs: Inputs, sweep: str | None) -> Outcome:
+def _compute_and_log(runs: list[PlannedRun], inputs: Inputs, sweep: str | None) -> CommandOutcome:
     """Finish each run, and hand it to MLflow as soon as its folder is whole."""
     failures = {}
     with (
@@ -119,7 +119,7 @@ def _compute_and_log(runs: list[PlannedRun], inputs: Inputs, sweep: str | None) 
             else:
                 tracker.log(finished.run, finished.seconds)
             advance(1)
-    return Outcome(
+    return CommandOutcome(
         run_count=len(runs),
         failures=failures,
         entries=tracker.finished_entries,
@@ -127,15 +127,15 @@ def _compute_and_log(runs: list[PlannedRun], inputs: Inputs, sweep: str | None) 
     )
 
 
-def _stop_before_training(jobs: list[Job], inputs: Inputs) -> Outcome:
+def _stop_before_training(jobs: list[Job], inputs: Inputs) -> CommandOutcome:
     """Do the download stage, and the features stage if that is the last."""
     if inputs.context.until == "download":
         prepare_data(jobs, inputs)
         inputs.save_data()
-        return Outcome(ready=[data.folder for data in inputs.data_sets.values()])
+        return CommandOutcome(ready=[data.folder for data in inputs.data_sets.values()])
     prepare_features(jobs, inputs)
     inputs.save()
-    return Outcome(ready=[features.folder for features in inputs.feature_sets.values()])
+    return CommandOutcome(ready=[features.folder for features in inputs.feature_sets.values()])
 
 
 def _new_inputs(jobs: list[Job], context: Context) -> Inputs:

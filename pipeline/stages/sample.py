@@ -15,7 +15,7 @@ from pipeline.stages.features import FeatureSet, copies, extract, inputs_of_spli
 from pipeline.system.caching import cached_property
 from pipeline.training.learner import TrainingSet
 from pipeline.training.split import Split, Task
-from pipeline.transforms.preparation import Preparation
+from pipeline.transforms.preparation import FitStep, Imputation, Preparation, Standardization
 
 FeaturesOf = Callable[[str], Rows]
 """Returns the features of the "train", "test" or "validation" split."""
@@ -30,16 +30,20 @@ def task_of(spec: RunSpec, schema: Schema) -> Task:
     return Task(tuple(schema.classes), voting="ovr" if spec.sample.task == "ovr" else "ovo")
 
 
+def preparation_steps(spec: SampleSpec, schema: Schema) -> list[FitStep]:
+    """Return what is done to the features before the transform, in order."""
+    steps: list[FitStep] = []
+    if schema.allows_missing_values:
+        steps.append(Imputation.fit)
+    if spec.standardize:
+        steps.append(Standardization.fit)
+    return steps
+
+
 def fit_preparation(spec: SampleSpec, train: Rows, schema: Schema, seed: int) -> Preparation:
     """Fit all that comes between the features and the learner, on training rows alone."""
-    return Preparation.fit(
-        train.X,
-        train.y,
-        impute=schema.allows_missing_values,
-        standardize=spec.standardize,
-        transform=spec.transform.part,
-        seed=seed,
-    )
+    steps = preparation_steps(spec, schema)
+    return Preparation.fit(train.X, train.y, steps=steps, transform=spec.transform.part, seed=seed)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pipeline.results.names import distinguishing_keys
 from pipeline.results.run_result import NOTE, is_users_tag
 from pipeline.stages.context import Context
 from pipeline.stages.live import Statuses
-from pipeline.stages.planning.fingerprints import counted_code
+from pipeline.stages.planning.fingerprints import fingerprinted_code
 from pipeline.stages.planning.planned_run import PlannedRun
 from pipeline.storage import digests, folders
 from pipeline.storage.package import PACKAGE
@@ -108,7 +108,7 @@ def check_tags(job: Job) -> None:
 def files_used(run: PlannedRun) -> set[SourceFile]:
     """Return the files of all the code that a run uses, that of its data included."""
     codes = {id(spec.data.code): spec.data.code for spec in run.specs}
-    codes |= {id(code): code for spec in run.specs for code in counted_code(spec).values()}
+    codes |= {id(code): code for spec in run.specs for code in fingerprinted_code(spec).values()}
     return {file for code in codes.values() for file in code.files}
 
 

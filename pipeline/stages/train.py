@@ -1,7 +1,7 @@
 """The train stage: fit each seed of each spec. It never opens the test set.
 
 When a command stops after this stage, as under DVC, the trajectories are saved for `evaluate`.
-Otherwise `evaluate` calls `train` itself, one seed at a time, and nothing is saved in between.
+Otherwise `train_and_evaluate` calls `train`, one seed at a time, and nothing is saved in between.
 """
 
 from collections import defaultdict

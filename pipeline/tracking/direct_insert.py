@@ -56,7 +56,7 @@ _FINISH_RUN = (
 
 
 @dataclass(frozen=True)
-class Curve:
+class MetricPoints:
     """The points of one metric. A single figure is a curve of one point."""
 
     steps: list[int]
@@ -83,7 +83,7 @@ class DirectInsert:
                 return None
         return cls(connection)
 
-    def insert_metrics(self, run: RunInfo, curves: dict[str, Curve]) -> None:
+    def insert_metrics(self, run: RunInfo, curves: dict[str, MetricPoints]) -> None:
         """Do what `log_batch` does with finite metrics, at the run's start time."""
         with self._connection:
             for key, curve in curves.items():

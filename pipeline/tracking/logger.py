@@ -21,7 +21,7 @@ from pipeline.results.run_result import RunResult
 from pipeline.storage import digests, folders
 from pipeline.storage.folders import EXTRAS_MANIFEST
 from pipeline.tracking import artifacts
-from pipeline.tracking.direct_insert import Curve
+from pipeline.tracking.direct_insert import MetricPoints
 from pipeline.tracking.entries import Entry, LiveStatus
 from pipeline.tracking.store import Store
 
@@ -171,7 +171,7 @@ class Logger:
         curves = {}
         if status.e_in:
             iteration, e_in = status.e_in
-            curves["E_in"] = Curve([iteration], [e_in])
+            curves["E_in"] = MetricPoints([iteration], [e_in])
         self.store.send(run, params={}, curves=curves, tags={"progress": status.text})
 
     def _start_showing(self, entry: Entry, status: LiveStatus) -> Run | None:
@@ -266,7 +266,7 @@ def _changed(run: Run, tags: Tags) -> Tags:
     return {key: value for key, value in tags.items() if run.data.tags.get(key) != value}
 
 
-def _curves(result: RunResult) -> dict[str, Curve]:
+def _curves(result: RunResult) -> dict[str, MetricPoints]:
     """Return the curves of the result's trace, without the points that were not measured."""
     trace = result.trace
     curves = {}
@@ -274,14 +274,14 @@ def _curves(result: RunResult) -> dict[str, Curve]:
         if key != "iteration":
             measured = np.flatnonzero(~np.isnan(values))
             kept = measured[thin(values[measured], MOST_POINTS)]
-            curves[key] = Curve(trace["iteration"][kept].tolist(), values[kept].tolist())
+            curves[key] = MetricPoints(trace["iteration"][kept].tolist(), values[kept].tolist())
     return curves
 
 
-def _missing_extra_figures(run: Run, result: RunResult) -> dict[str, Curve]:
+def _missing_extra_figures(run: Run, result: RunResult) -> dict[str, MetricPoints]:
     figures = result.extras["figures"]
     return _single_points({key: figures[key] for key in figures if key not in run.data.metrics})
 
 
-def _single_points(figures: dict[str, float]) -> dict[str, Curve]:
-    return {key: Curve([0], [value]) for key, value in figures.items()}
+def _single_points(figures: dict[str, float]) -> dict[str, MetricPoints]:
+    return {key: MetricPoints([0], [value]) for key, value in figures.items()}

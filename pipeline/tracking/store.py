@@ -20,7 +20,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from pipeline.errors import PocketlineError
 from pipeline.tracking import database
 from pipeline.tracking.address import Address
-from pipeline.tracking.direct_insert import Curve, DirectInsert
+from pipeline.tracking.direct_insert import DirectInsert, MetricPoints
 
 RUNS_PER_PAGE = 1000
 POINTS_PER_BATCH = 800
@@ -195,7 +195,12 @@ class Store:
     # Writing runs
 
     def send(
-        self, run: Run, *, params: dict[str, str], curves: dict[str, Curve], tags: dict[str, str]
+        self,
+        run: Run,
+        *,
+        params: dict[str, str],
+        curves: dict[str, MetricPoints],
+        tags: dict[str, str],
     ) -> None:
         """Add params, metrics and tags to a run. Sending them again changes nothing."""
         if self._direct:
@@ -242,7 +247,7 @@ def _all_pages(search: Callable[..., PagedList[Item]]) -> Iterator[Item]:
         yield from page
 
 
-def _batches(curves: dict[str, Curve], timestamp: int) -> list[list[Metric]]:
+def _batches(curves: dict[str, MetricPoints], timestamp: int) -> list[list[Metric]]:
     """Split the curves' points into batches that any server takes. There is at least one."""
     batches: list[list[Metric]] = []
     longest = max((len(curve.steps) for curve in curves.values()), default=1)

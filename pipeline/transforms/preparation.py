@@ -1,9 +1,11 @@
 """From features to what a learner sees: some `Step`s, then the transform, and then x₀ = 1.
 
-To add a step, subclass `Step`, list it in `_STEPS`, and give `Preparation.fit` a keyword for it.
+To add a step, subclass `Step` and list it in `_STEPS`. Then have `preparation_steps` in
+`pipeline/stages/sample.py` return a function that fits it.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -18,32 +20,39 @@ from pipeline.transforms.transform import FittedTransform, Transform
 
 @dataclass(frozen=True)
 class Step(ABC):
-    """A change to each feature that is fitted on the training rows.
+    """A change to each feature that has been fitted on the training rows.
 
     Its fields are arrays. Models store them under the fields' names, which so must not change.
     """
-
-    @classmethod
-    @abstractmethod
-    def fit(cls, X: np.ndarray) -> Self:
-        """Return the step for these training rows."""
 
     @abstractmethod
     def apply(self, X: np.ndarray) -> np.ndarray:
         """Return the changed features, and leave X as it is."""
 
+    def depends_on_rows(self, X: np.ndarray) -> bool:
+        """Return whether X could come out otherwise had the step been fitted on a part of X."""
+        return True
+
+    @classmethod
+    def stored_names(cls) -> dict[str, str]:
+        """Return the name under which a model stores each field, beside the transform's arrays."""
+        return {field.name: f"{cls.__name__}.{field.name}" for field in fields(cls)}
+
+
+class AffineStep(Step):
+    """A step that only shifts and scales, so that a line after it is a line before it too."""
+
     @abstractmethod
     def weights_before(self, W: np.ndarray) -> np.ndarray:
         """Return weights, for the units before this step, that act as the rows of W do after it."""
 
-    @classmethod
-    def depends_on_rows(cls, X: np.ndarray) -> bool:
-        """Return whether X could come out otherwise if the step were fitted on a part of X."""
-        return True
+
+FitStep = Callable[[np.ndarray], Step]
+"""Returns a step that is fitted on these training rows. Bind any options with `partial`."""
 
 
 @dataclass(frozen=True)
-class Imputation(Step):
+class Imputation(AffineStep):
     """Puts a feature's mean in the place of each missing value."""
 
     fill: np.ndarray
@@ -60,13 +69,16 @@ class Imputation(Step):
     def weights_before(self, W: np.ndarray) -> np.ndarray:
         return W
 
-    @classmethod
-    def depends_on_rows(cls, X: np.ndarray) -> bool:
+    def depends_on_rows(self, X: np.ndarray) -> bool:
         return _has_missing_values(X)
+
+    @classmethod
+    def stored_names(cls) -> dict[str, str]:
+        return {"fill": "fill"}
 
 
 @dataclass(frozen=True)
-class Standardization(Step):
+class Standardization(AffineStep):
     """Gives each feature a mean of 0, and a standard deviation of 1 unless it is constant."""
 
     mean: np.ndarray
@@ -87,6 +99,10 @@ class Standardization(Step):
         bias = W[:, 0] - slopes @ self.mean.astype(float)
         return np.column_stack([bias, slopes])
 
+    @classmethod
+    def stored_names(cls) -> dict[str, str]:
+        return {"mean": "mean", "scale": "scale"}
+
 
 _STEPS: tuple[type[Step], ...] = (Imputation, Standardization)
 """In the order in which they are applied."""
@@ -98,6 +114,8 @@ class Preparation:
 
     steps: list[Step]
     transform: FittedTransform
+    is_affine: bool
+    """Whether it only shifts and scales, so that a linear model is linear in the features too."""
     depends_on_rows: bool = True
     """Whether other training rows could have given another, so that each fold must fit its own."""
 
@@ -107,39 +125,39 @@ class Preparation:
         X: np.ndarray,
         labels: np.ndarray,
         *,
-        impute: bool,
-        standardize: bool,
+        steps: Sequence[FitStep],
         transform: Transform,
         seed: int,
     ) -> Self:
-        """Fit on X, which must hold training rows only. `impute` fills in missing values."""
-        is_wanted = {Imputation: impute, Standardization: standardize}
-        steps = []
+        """Fit the steps and then the transform on X, which must hold training rows only."""
+        fitted = []
         depends_on_rows = transform.learns
-        for step_type in _STEPS:
-            if is_wanted[step_type]:
-                depends_on_rows = depends_on_rows or step_type.depends_on_rows(X)
-                step = step_type.fit(X)
-                steps.append(step)
-                X = step.apply(X)
-        return cls(steps, transform.fit(X, labels, seed), depends_on_rows)
+        for fit_step in steps:
+            step = fit_step(X)
+            depends_on_rows = depends_on_rows or step.depends_on_rows(X)
+            fitted.append(step)
+            X = step.apply(X)
+        places = [_STEPS.index(type(step)) for step in fitted]
+        assert places == sorted(places), "`restore` applies the steps in the order of _STEPS"
+        is_affine = _are_affine(fitted, transform)
+        return cls(fitted, transform.fit(X, labels, seed), is_affine, depends_on_rows)
 
     @classmethod
     def restore(cls, arrays: Arrays, transform: Transform) -> Self:
         """Return the preparation whose `arrays` a model stored."""
         steps = []
         for step_type in _STEPS:
-            names = [field.name for field in fields(step_type)]
-            if all(name in arrays for name in names):
-                steps.append(step_type(**{name: arrays[name] for name in names}))
-        return cls(steps, transform.restore(arrays))
+            names = step_type.stored_names()
+            if all(name in arrays for name in names.values()):
+                steps.append(step_type(**{field: arrays[name] for field, name in names.items()}))
+        return cls(steps, transform.restore(arrays), _are_affine(steps, transform))
 
     @property
     def arrays(self) -> Arrays:
         """All that `restore` needs."""
         arrays: Arrays = {}
         for step in self.steps:
-            arrays |= vars(step)
+            arrays |= {name: getattr(step, field) for field, name in step.stored_names().items()}
         return arrays | self.transform.arrays()
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
@@ -160,14 +178,19 @@ class Preparation:
                 return step.apply(X)
         return X
 
-    def unstandardized(self, W: np.ndarray) -> np.ndarray:
+    def weights_for_features(self, W: np.ndarray) -> np.ndarray:
         """Return weights that give, on the features themselves, the signals of the rows of W.
 
-        Column 0 is the bias. There must be no transform.
+        Column 0 is the bias. There are such weights only if it `is_affine`.
         """
         for step in reversed(self.steps):
+            assert isinstance(step, AffineStep)
             W = step.weights_before(W)
         return W
+
+
+def _are_affine(steps: list[Step], transform: Transform) -> bool:
+    return transform.is_identity and all(isinstance(step, AffineStep) for step in steps)
 
 
 def _checked(Z: np.ndarray) -> np.ndarray:
@@ -176,7 +199,7 @@ def _checked(Z: np.ndarray) -> np.ndarray:
         return Z
     if np.isnan(Z).any() and not np.isinf(Z).any():
         raise PocketlineError(
-            "Some features are NaN. Fill the gaps in the inputs, or make your own function "
+            "Some features are NaN. Fill in the inputs' missing values, or make your own function "
             "give numbers for every row."
         )
     raise PocketlineError(

@@ -21,7 +21,7 @@ def as_yaml(run: PlannedRun) -> bytes:
     """Return the contents of the run's `config.yaml`."""
     first = run.specs[0]
     config: dict[str, object] = {}
-    for key, value in first.values.items():
+    for key, value in first.by_name.items():
         if key == "metrics":
             config[key] = {name: metric.target for name, metric in first.metrics.items()}
         elif isinstance(value, Component):

@@ -16,7 +16,7 @@ from pipeline.stages.inputs import Inputs
 from pipeline.stages.outputs import run_config
 from pipeline.stages.outputs.command import command_of
 from pipeline.stages.outputs.figures import Evaluation
-from pipeline.stages.planning.fingerprints import counted_code, recorded_versions
+from pipeline.stages.planning.fingerprints import fingerprinted_code, recorded_versions
 from pipeline.stages.planning.planned_run import Extras, PlannedRun
 from pipeline.stages.sample import task_of
 from pipeline.stages.select import Search
@@ -79,10 +79,10 @@ def write(
         "finals": {key: float(trace[key][-1]) for key in trace if key != "iteration"},
         "figures": figures,
         "weights": _named_weights(spec, evaluation, features.facts.names, features.facts.width),
-        "weights_are_standardized": spec.sample.standardize and not transform.part.is_identity,
+        "weights_are_standardized": spec.sample.standardize and not model.preparation.is_affine,
         "classes": model.classes,
         "held_out_errors": held_out_errors,
-        "code": {part: code.digest for part, code in counted_code(spec).items()},
+        "code": {part: code.digest for part, code in fingerprinted_code(spec).items()},
         "tags": _identity_tags(run, spec, inputs)
         | _result_tags(spec, evaluation, model)
         | _search_tags(run, selection),
@@ -141,7 +141,7 @@ def extras_present(result: RunResult) -> PresentExtras:
 def _identity_tags(run: PlannedRun, spec: RunSpec, inputs: Inputs) -> dict[str, str]:
     """Return the tags that say what the run was made from."""
     data = inputs.features(spec).data
-    code_digests = {code.digest for each in run.specs for code in counted_code(each).values()}
+    code_digests = {code.digest for each in run.specs for code in fingerprinted_code(each).values()}
     versions = [f"{name} {version}" for name, version in recorded_versions(spec).items()]
     tags = {
         "command": command_of(run),

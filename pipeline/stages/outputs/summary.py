@@ -19,7 +19,7 @@ def write_summary(results: list[RunResult], job: Job, context: Context) -> Path:
     """Write the command's folder unless it is there already, and return it."""
     vector_formats: list[str] = [name for name in job.config.plots.formats if name != "png"]
     key = _key(results, job, vector_formats)
-    data_name = folders.slug(job.values["data"][0].name)
+    data_name = folders.slug(job.grid["data"][0].name)
     folder = context.workspace.summary(f"{data_name}-{key[:8]}")
     if folders.is_whole(folder) and folders.read_json(folder / _KEY_FILE) == key:
         return folder

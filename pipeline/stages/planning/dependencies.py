@@ -35,10 +35,10 @@ def stage_digests(jobs: list[Job], inputs: Inputs) -> dict[str, str]:
 
     trainings = [
         [
-            _digest_of_values(job, job.values),
+            _digest_of_values(job, job.grid),
             job.config.pair,
             job.config.select,
-            [model.part.device() for model in job.values["model"]],
+            [model.part.device() for model in job.grid["model"]],
         ]
         for job in jobs
     ]
@@ -60,7 +60,7 @@ def stage_digests(jobs: list[Job], inputs: Inputs) -> dict[str, str]:
 def _data_keys(job: Job, inputs: Inputs) -> list[object]:
     """Return the cache's key for each data set. Only a user's data function is called for it."""
     keys: list[object] = []
-    for data in job.values["data"]:
+    for data in job.grid["data"]:
         for seed in data_seeds(job, data):
             if data.part.repeatable:
                 keys.append(download.key_of_settings(data, seed))
@@ -70,7 +70,7 @@ def _data_keys(job: Job, inputs: Inputs) -> list[object]:
 
 
 def _digest_of_values(job: Job, names: Iterable[str]) -> str:
-    return digests.of({name: [digest_of_value(v) for v in job.values[name]] for name in names})
+    return digests.of({name: [digest_of_value(v) for v in job.grid[name]] for name in names})
 
 
 def _function_digests(jobs: list[Job], inputs: Inputs) -> list[list[str]]:
@@ -78,7 +78,7 @@ def _function_digests(jobs: list[Job], inputs: Inputs) -> list[list[str]]:
     with_own = [
         job
         for job in jobs
-        if any(part.target for part in job.values["features"] + job.values["transform"])
+        if any(part.target for part in job.grid["features"] + job.grid["transform"])
     ]
     prepare_features(with_own, inputs)
     return [[each.folder.name, each.digest] for each in inputs.checksums.values()]

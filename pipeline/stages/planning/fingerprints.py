@@ -24,7 +24,7 @@ def fingerprint(spec: RunSpec, inputs: Inputs) -> str:
     )
 
 
-def counted_components(spec: RunSpec) -> list[Component]:
+def fingerprinted_components(spec: RunSpec) -> list[Component]:
     """Return the components whose code is in the fingerprint.
 
     The rows of a data set speak for its code, unless that is called again for further seeds.
@@ -32,17 +32,17 @@ def counted_components(spec: RunSpec) -> list[Component]:
     return [each for each in spec.components if each is not spec.data or _draws_more_data(spec)]
 
 
-def counted_code(spec: RunSpec) -> dict[str, Code]:
+def fingerprinted_code(spec: RunSpec) -> dict[str, Code]:
     """Return the code that is in the fingerprint, by the name that `verify` gives each part."""
     parts = {"the core": current_codebase().builtin.core}
-    for component in counted_components(spec):
+    for component in fingerprinted_components(spec):
         parts[component.key if component.group == "metrics" else component.group] = component.code
     return parts
 
 
 def recorded_versions(spec: RunSpec) -> dict[str, str]:
     """Return the versions of Python and of the libraries that a run used, and its device."""
-    libraries = {name for each in counted_components(spec) for name in each.code.libraries}
+    libraries = {name for each in fingerprinted_components(spec) for name in each.code.libraries}
     found = versions.environment(libraries)
     device = spec.learner.device()
     return found | {"device": device} if device else found

@@ -24,15 +24,15 @@ def expand(job: Job, inputs: Inputs, already: int = 0) -> list[RunSpec]:
     """Return the job's specs. `already` is the number that the command's earlier jobs had."""
     _refuse_large_grid(job, job.size)
     specs: list[RunSpec] = []
-    for data in job.values["data"]:
+    for data in job.grid["data"]:
         schema = inputs.data(data, data_seeds(job, data)[0]).schema
         pairs = _pairs(job, schema)
-        values = {**job.values, "data": [data], "pair": pairs}
+        values = {**job.grid, "data": [data], "pair": pairs}
         if job.has_automatic_features and not schema.side:
             values["features"] = components_of(groups.FEATURES, "raw", {})
 
-        tasks = job.values["task"]
-        per_task_and_pair = job.size // len(job.values["data"]) // len(tasks)
+        tasks = job.grid["task"]
+        per_task_and_pair = job.size // len(job.grid["data"]) // len(tasks)
         count = per_task_and_pair * sum(_suits(task, pair) for task in tasks for pair in pairs)
         _refuse_large_grid(job, already + len(specs) + count)
         specs += _suitable(RunSpec.combinations(values))
@@ -41,7 +41,7 @@ def expand(job: Job, inputs: Inputs, already: int = 0) -> list[RunSpec]:
 
 def data_seeds(job: Job, data: Component[Loader]) -> list[int | None]:
     """Return the seeds with which the job's runs draw this data; [None] if it follows no seed."""
-    return job.values["seed"] if follows_seed(data) else [None]
+    return job.grid["seed"] if follows_seed(data) else [None]
 
 
 def without_unused(spec: RunSpec, schema: Schema) -> RunSpec:
@@ -76,7 +76,7 @@ def too_many(count: int, what: str, limit: int) -> PocketlineError:
 def _pairs(job: Job, schema: Schema) -> list[Pair | str | None]:
     """Return the values of `pair` that any of the job's tasks takes."""
     classes = schema.classes
-    tasks = set(job.values["task"])
+    tasks = set(job.grid["task"])
     wanted = job.config.pair
     if not classes:
         if wanted or tasks != {"pairs"}:

@@ -9,7 +9,7 @@ from pipeline.errors import PocketlineError
 from pipeline.results.names import as_text, run_name
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.planning.sizes import size_of
-from pipeline.stages.sample import task_of
+from pipeline.stages.sample import preparation_steps, task_of
 from pipeline.training.learner import LinearLearner
 
 
@@ -69,7 +69,7 @@ def _check_target(spec: RunSpec, schema: Schema) -> None:
 
 def _check_pixels(spec: RunSpec, schema: Schema) -> None:
     are_raw = spec.extraction.features.name == "raw" and spec.sample.transform.part.is_identity
-    are_pixels = schema.side and are_raw and not spec.sample.standardize
+    are_pixels = schema.side and are_raw and not preparation_steps(spec.sample, schema)
     if spec.learner.needs_pixels and not are_pixels:
         raise PocketlineError(
             f"model={spec.model.name} reads the images themselves. "

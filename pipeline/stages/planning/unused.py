@@ -77,7 +77,7 @@ def _models_that_run_once(key: str, runs: list[PlannedRun]) -> list[str]:
 
 
 def _values_asked(key: str, jobs: list[Job]) -> list[object]:
-    lists = (job.values[key] if key in job.values else getattr(job.config, key) for job in jobs)
+    lists = (job.grid[key] if key in job.grid else getattr(job.config, key) for job in jobs)
     return list(dict.fromkeys(value for values in lists for value in values))
 
 
