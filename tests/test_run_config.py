@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from omegaconf import OmegaConf
 
 from pipeline import run
 from pipeline.commands.main import dispatch
@@ -85,3 +86,10 @@ def test_a_released_runs_config_repeats_it(centroids, overrides, rest):
     (first,) = run(*DIGITS, *overrides, "plots.gallery=false", until="evaluate")
     centroids.write("released/config.yaml", AS_RELEASED + rest)
     assert repeat(centroids, centroids.root / "released") == [first.folder.name]
+
+
+def test_text_that_looks_like_a_number_is_read_back_as_text(project):
+    rows = [f"{k % 7},{k % 3},{'ab'[k % 2]}" for k in range(40)]
+    project.write("table.csv", "\n".join(["x,z,1e5", *rows]))
+    (result,) = run("data.train=table.csv", "data.label='1e5'", "model=pocket", until="evaluate")
+    assert OmegaConf.load(result.folder / "config.yaml").data.label == "1e5"

@@ -6,7 +6,7 @@ Where `select` chose among candidates, it lists their values, as the command did
 
 import re
 
-from omegaconf import OmegaConf
+import yaml
 
 from pipeline.code.options import Options
 from pipeline.components.component import Component
@@ -15,6 +15,15 @@ from pipeline.config.spec import NONE_IF_UNUSED, settings_marked
 from pipeline.stages.planning.planned_run import PlannedRun
 
 _NONE_IF_UNUSED = settings_marked(NONE_IF_UNUSED)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes YAML for Hydra to read. `OmegaConf.to_yaml` would cost a tenth of a short run."""
+
+
+# Hydra reads 1e5 as a number, which plain YAML does not, so text like that must be quoted.
+_EXPONENT = re.compile(r"[-+]?\d[\d_]*(\.[\d_]*)?[eE][-+]?\d+$")
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+0123456789"))
 
 
 def as_yaml(run: PlannedRun) -> bytes:
@@ -31,7 +40,7 @@ def as_yaml(run: PlannedRun) -> bytes:
         elif run.values[key] != [None] or key not in _NONE_IF_UNUSED:
             config[key] = _one_or_all(run.values[key])
     config["select"] = run.select
-    return OmegaConf.to_yaml(_escaped(config)).encode()
+    return yaml.dump(_escaped(config), Dumper=_Dumper, allow_unicode=True, sort_keys=False).encode()
 
 
 def _entries_by_name(run: PlannedRun, group: str) -> dict[str, Options]:

@@ -43,7 +43,9 @@ def plan(jobs: list[Job], inputs: Inputs) -> list[PlannedRun]:
 
     planned = list(runs.values())
     _refuse_shared_seeds(planned)
+    drawing_code = current_codebase().builtin.everything_in("pipeline.stages.outputs.extras")
     for job, run in asked:
+        run.extras["drawn_by"] = drawing_code.digest[:8]
         run.extras |= _extras(job, run.specs[0], len(planned))
     _add_optimum(planned)
     return planned
@@ -115,8 +117,7 @@ def _without_unused(spec: RunSpec, inputs: Inputs) -> RunSpec:
 def _extras(job: Job, spec: RunSpec, run_count: int) -> Extras:
     """Return the pictures and facts that the job wants of a run."""
     plots = job.config.plots
-    drawing_code = current_codebase().builtin.everything_in("pipeline.stages.outputs.extras")
-    extras: Extras = {"drawn_by": drawing_code.digest[:8]}
+    extras: Extras = {}
     is_one_of_few = run_count <= GALLERY_UP_TO or spec.sample.task != "pairs"
     if plots.gallery is True or (plots.gallery == "auto" and is_one_of_few):
         extras["gallery"] = 1
