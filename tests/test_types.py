@@ -50,7 +50,7 @@ SECTION_OF = {
 
 
 def first_spec(root, *overrides):
-    values = job(root, "model=pla", *overrides).values
+    values = job(root, "model=pla", *overrides).grid
     return next(RunSpec.combinations({**values, "pair": ["all"]}))
 
 
