@@ -21,7 +21,7 @@ from pipeline.datasets import mnist, usps
 from pipeline.datasets.dataset import Dataset
 from pipeline.learners import svm
 from pipeline.training.budget import Budget
-from pipeline.training.classes import Classes
+from pipeline.training.classes import MulticlassProblem
 from pipeline.training.learner import LinearLearner
 from pipeline.training.linear import LinearTrajectory
 from pipeline.training.points import Points, with_bias
@@ -193,7 +193,7 @@ def _svm_row(case: Case) -> Row:
     X = case.X[:SVM_ROWS]
     y = case.y[:SVM_ROWS]
     features = X[:, 1:].copy()
-    classes = Classes(
+    classes = MulticlassProblem(
         X, np.where(y > 0, 0, 1), count=2, voting="ovo", budget=Budget(0, in_epochs=False), seed=0
     )
     ours = best_of(lambda: svm.restore(svm.fit(classes, C=10, kernel="gaussian"))(case.X_test))

@@ -10,7 +10,7 @@ import pytest
 
 from pipeline.system.blocks import by_blocks
 from pipeline.training.budget import Budget
-from pipeline.training.classes import Classes
+from pipeline.training.classes import MulticlassProblem
 
 pytestmark = pytest.mark.full
 X = np.random.default_rng(0).uniform(-1, 1, (1500, 37))
@@ -35,7 +35,9 @@ def cnn(monkeypatch):
 
 
 def fit(cnn, seed=0):
-    problem = Classes(X[:50], np.arange(50) % 3, 3, "ovr", Budget(8, in_epochs=False), seed)
+    problem = MulticlassProblem(
+        X[:50], np.arange(50) % 3, 3, "ovr", Budget(8, in_epochs=False), seed
+    )
     return cnn.fit(problem, members=2, kernels=[3], channels=2, batch=16, rate=0.01, distortion=1)
 
 

@@ -16,7 +16,7 @@ from pipeline.learners import exact, logistic, regression, svm
 from pipeline.learners.problem import Problem
 from pipeline.training import theory
 from pipeline.training.budget import Budget
-from pipeline.training.classes import UNDECIDED, Classes, decide
+from pipeline.training.classes import UNDECIDED, MulticlassProblem, decide
 from pipeline.training.counting import mistakes
 from pipeline.training.least_squares import least_squares
 from pipeline.training.points import Points, with_bias
@@ -124,7 +124,9 @@ def test_svm_signals_are_scikit_learns():
     labels = rng.integers(0, 4, 200)
     X = rng.normal(size=(200, 5)) + labels[:, None]
     weights = svm.fit(
-        Classes(with_bias(X), labels, 4, "ovo", Budget(0, False), 0), C=10, kernel="gaussian"
+        MulticlassProblem(with_bias(X), labels, 4, "ovo", Budget(0, False), 0),
+        C=10,
+        kernel="gaussian",
     )
     theirs = SVC(C=10, decision_function_shape="ovo").fit(X, labels).decision_function(X)
     assert np.allclose(svm.restore(weights)(with_bias(X)), theirs, atol=0.01)
@@ -138,7 +140,9 @@ def test_a_tied_vote_goes_to_the_stronger_signal():
 
 def test_binary_problems_share_one_matrix():
     X = with_bias(np.zeros((20, 2)))
-    problems = Classes(X, np.arange(20) % 10, 10, "ovo", Budget(1, False), 0).binary_problems()
+    problems = MulticlassProblem(
+        X, np.arange(20) % 10, 10, "ovo", Budget(1, False), 0
+    ).binary_problems()
     assert len(problems) == 45
     assert all(points.pool is X for points in problems)
 

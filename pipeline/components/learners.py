@@ -6,6 +6,7 @@
 | a function `(problem, *, options)` that returns `Steps` | `learners/logistic.py` |
 | a module with `fit(classes, *, options)` and `restore(arrays)` | `learners/svm.py` |
 | a scikit-learn classifier or regressor | `estimators.py`, beside this file |
+| a module whose `learner(*, options)` returns a `Learner` | `tests/test_new_kind.py` |
 
 A function's or a module's declarations, such as `ANYTIME = True`, are the fields of `Learner`.
 """
@@ -28,17 +29,19 @@ from pipeline.learners.history import Steps
 from pipeline.learners.pocket import pocket
 from pipeline.storage.arrays import Arrays
 from pipeline.training.budget import Budget
-from pipeline.training.classes import Classes
+from pipeline.training.classes import MulticlassProblem
 from pipeline.training.learner import Learner, LinearLearner, Readout, TrainingSet
 from pipeline.training.linear import LinearTrajectory
 from pipeline.training.predictors import ModulePredictor, Predictor
 from pipeline.training.problem import Problem
 from pipeline.training.rule_walk import Init, Pick, Tolerance, walk
 from pipeline.training.rules import Rule
-from pipeline.training.split import Voting
+from pipeline.training.split import Task, Voting
 from pipeline.training.trajectory import ModelList, Trajectory
 
 T = TypeVar("T")
+_ENTRY_POINTS = ("learn", "fit", "learner")
+"""The function of a module that takes the options. The first that it has is used."""
 
 
 def parameters(written: object) -> Parameters:
@@ -73,6 +76,8 @@ def build(written: object, options: Options) -> Learner:
     if isinstance(written, type):
         return EstimatorLearner.of(written(**options))
     function = _function_of(written)
+    if isinstance(written, ModuleType) and function is vars(written).get("learner"):
+        return written.learner(**options)
     module = written if isinstance(written, ModuleType) else sys.modules[function.__module__]
     if function is vars(module).get("fit") and "restore" in vars(module):
         learner = ModuleLearner(fit=partial(function, **options), restore=module.restore)
@@ -84,7 +89,7 @@ def build(written: object, options: Options) -> Learner:
 class ModuleLearner(Learner):
     """A module with `fit` and `restore`. It deals with many classes itself."""
 
-    fit: Callable[[Classes], Arrays]
+    fit: Callable[[MulticlassProblem], Arrays]
     restore: Callable[[Arrays], Callable[[np.ndarray], np.ndarray]]
     """Returns the function from rows, with x₀ = 1, to their signals."""
     one_signal_a_class: bool = False
@@ -92,10 +97,13 @@ class ModuleLearner(Learner):
     figures: Callable[[Arrays], Mapping[str, float]] = lambda arrays: {}
     """Returns what else to log of a fitted model."""
 
+    def serves_several_budgets(self, task: Task) -> bool:
+        return False  # `fit` returns only its final model
+
     def train(self, training_set: TrainingSet, budgets: list[Budget]) -> Trajectory:
         (budget,) = budgets
         split = training_set.split
-        arrays = self.fit(Classes.of(split, budget, training_set.seed))
+        arrays = self.fit(MulticlassProblem.of(split, budget, training_set.seed))
         return ModelList.solved(split, self.restore_model(arrays, split.task.voting))
 
     def restore_model(self, arrays: Arrays, voting: Voting) -> Predictor:
@@ -153,7 +161,9 @@ def _takes(module: ModuleType, function: str, parameter: str) -> bool:
 def _function_of(written: object) -> Callable[..., object]:
     """Return the function or class whose parameters are the learner's options."""
     if isinstance(written, ModuleType):
-        written = vars(written).get("learn") or vars(written).get("fit")
+        written = next(
+            (vars(written)[name] for name in _ENTRY_POINTS if name in vars(written)), None
+        )
     if not callable(written):
         raise PocketlineError(
             "It is not a learner. Name a rule, a function of a problem, or a scikit-learn class."

@@ -18,7 +18,7 @@ from annotated_types import Gt, Interval, Len
 from pipeline.errors import PocketlineError
 from pipeline.storage.arrays import Arrays
 from pipeline.system.progress import reporting
-from pipeline.training.classes import Classes
+from pipeline.training.classes import MulticlassProblem
 from pipeline.training.trajectory import Diverged
 
 try:
@@ -47,7 +47,7 @@ def device() -> str:
 
 
 def fit(
-    problem: Classes,
+    problem: MulticlassProblem,
     *,
     members: Annotated[int, Interval(ge=1, le=100)],
     kernels: Annotated[list[Annotated[int, Interval(ge=2, le=7)]], Len(1)],

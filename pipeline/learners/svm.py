@@ -16,7 +16,7 @@ from pipeline.code.options import Options
 from pipeline.storage.arrays import Arrays
 from pipeline.system.blocks import by_blocks
 from pipeline.system.threads import parallel_map
-from pipeline.training.classes import Classes
+from pipeline.training.classes import MulticlassProblem
 from pipeline.training.points import Points
 
 FULL_BATCH = True
@@ -44,7 +44,7 @@ def ignores(options: Options) -> list[str]:
 
 
 def fit(
-    problem: Classes,
+    problem: MulticlassProblem,
     *,
     C: Positive,
     kernel: Literal["gaussian", "poly", "linear"],

@@ -127,7 +127,8 @@ class RunResult:
     def answers(self) -> Arrays:
         """For each test row: its `row`, `label` and `answer`, and its mean `loss` over the seeds.
 
-        The answers are the first seed's. Release 0.1.0 kept none.
+        The answers are the first seed's. Labels and answers are positions in the run's classes, so
+        0 is y = +1 in a binary run, which also has each row's `signal`. Release 0.1.0 kept none.
         """
         return self._arrays(ANSWERS)
 

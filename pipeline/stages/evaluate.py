@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.config.spec import RunSpec
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.live import Watch
-from pipeline.stages.outputs.figures import Evaluation, FirstSeed, SeedResult, summarise
+from pipeline.stages.outputs.evaluation import Evaluation, FirstSeed, SeedResult, summarise
 from pipeline.stages.sample import Sample
 from pipeline.stages.sharing import (
     Outcomes,

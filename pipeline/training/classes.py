@@ -17,7 +17,7 @@ UNDECIDED = -1
 
 
 @dataclass(frozen=True)
-class Classes:
+class MulticlassProblem:
     """Rows X (with x₀ = 1) and labels 0 … count − 1, to be told apart by `voting`.
 
     With a count of 0, the labels are real values.
@@ -33,7 +33,7 @@ class Classes:
     """The classes as the data has them, if they have names."""
 
     @classmethod
-    def of(cls, split: Split, budget: Budget, seed: int) -> "Classes":
+    def of(cls, split: Split, budget: Budget, seed: int) -> "MulticlassProblem":
         """Return the problem of learning all the classes of `split`."""
         task = split.task
         return cls(
@@ -54,7 +54,7 @@ class Classes:
 class _BinaryProblems(Sequence[Points]):
     """Each is made when it is asked for, as together they hold every row once for each class."""
 
-    def __init__(self, classes: Classes) -> None:
+    def __init__(self, classes: MulticlassProblem) -> None:
         self._classes = classes
         self._rows_of = [np.flatnonzero(classes.labels == label) for label in range(classes.count)]
         self._pairs = [] if classes.voting == "ovr" else [*combinations(range(classes.count), 2)]

@@ -41,8 +41,9 @@ class TrainingSet:
 class Learner(ABC):
     """To write a new kind, implement `train` and `restore_model`.
 
-    Then have `pipeline/components/learners.py` build it. The fields are what a learner's module
-    may declare, with a flag's name in capitals. What it does not declare is not relied on.
+    Then give its module a function `learner(*, options)` that returns one. The fields are also what
+    the module of any other learner may declare, with a flag's name in capitals. What it does not
+    declare is not relied on.
     """
 
     full_batch: bool = False
@@ -60,7 +61,7 @@ class Learner(ABC):
     probability: Probability | None = None
     """Turns the signals of a binary task into P(y = +1)."""
     check: Callable[..., None] = lambda features, rows: None
-    """Raises `PocketlineError` for a run that cannot work."""
+    """Given the numbers of `features` and `rows`, raises `PocketlineError` if it cannot work."""
     device: Callable[[], str] = lambda: ""
     """Names what it computes on, if that can change the result."""
 
@@ -70,7 +71,7 @@ class Learner(ABC):
 
     def serves_several_budgets(self, task: Task) -> bool:
         """Return whether one call of `train` may be given more than one budget."""
-        return False
+        return self.anytime
 
     @abstractmethod
     def train(self, training_set: TrainingSet, budgets: list[Budget]) -> Trajectory:

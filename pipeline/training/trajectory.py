@@ -92,7 +92,11 @@ class Trajectory(ABC):
 
 @dataclass(eq=False)
 class ModelList(Trajectory):
-    """`models[k]` holds from iteration `changes[k]` until the next change."""
+    """`models[k]` holds from iteration `changes[k]` until the next change.
+
+    Each model is stored and scored whole. If they grow, as an ensemble does, keep them only at
+    checkpoints, or write a `Trajectory` that stores what each iteration adds, as `Walk` does.
+    """
 
     train: Split
     models: list[Predictor]

@@ -11,7 +11,7 @@ from pipeline.system.blocks import by_blocks, by_slices, row_slices
 from pipeline.system.caching import cached_property
 from pipeline.system.threads import parallel_map
 from pipeline.training.budget import Budget
-from pipeline.training.classes import Classes, decide
+from pipeline.training.classes import MulticlassProblem, decide
 from pipeline.training.linear import LinearTrajectory
 from pipeline.training.points import Points
 from pipeline.training.predictors import LinearPredictor
@@ -124,7 +124,7 @@ def train_by_voting(
 ) -> VotingTrajectory:
     """Train each binary problem for the longest of the budgets."""
     budget = max(budgets, key=lambda each: each.amount)
-    problems = Classes.of(train, budget, seed).binary_problems()
+    problems = MulticlassProblem.of(train, budget, seed).binary_problems()
     largest_problem = max(len(points) for points in problems)
     limits = [each.iterations_for(largest_problem) for each in budgets]
     longest = max(limits)

@@ -1,6 +1,6 @@
-"""From features to what a learner sees: some `Step`s, then the transform, and then x₀ = 1.
+"""From features to what a learner sees: preparation steps, the transform, and then x₀ = 1.
 
-To add a step, subclass `Step` and list it in `_STEPS`. Then have `preparation_steps` in
+To add a step, subclass `PreparationStep` and list it in `_STEPS`. Then have `preparation_steps` in
 `pipeline/stages/sample.py` return a function that fits it.
 """
 
@@ -19,7 +19,7 @@ from pipeline.transforms.transform import FittedTransform, Transform
 
 
 @dataclass(frozen=True)
-class Step(ABC):
+class PreparationStep(ABC):
     """A change to each feature that has been fitted on the training rows.
 
     Its fields are arrays. Models store them under the fields' names, which so must not change.
@@ -39,7 +39,7 @@ class Step(ABC):
         return {field.name: f"{cls.__name__}.{field.name}" for field in fields(cls)}
 
 
-class AffineStep(Step):
+class AffineStep(PreparationStep):
     """A step that only shifts and scales, so that a line after it is a line before it too."""
 
     @abstractmethod
@@ -47,7 +47,7 @@ class AffineStep(Step):
         """Return weights, for the units before this step, that act as the rows of W do after it."""
 
 
-FitStep = Callable[[np.ndarray], Step]
+FitStep = Callable[[np.ndarray], PreparationStep]
 """Returns a step that is fitted on these training rows. Bind any options with `partial`."""
 
 
@@ -104,7 +104,7 @@ class Standardization(AffineStep):
         return {"mean": "mean", "scale": "scale"}
 
 
-_STEPS: tuple[type[Step], ...] = (Imputation, Standardization)
+_STEPS: tuple[type[PreparationStep], ...] = (Imputation, Standardization)
 """In the order in which they are applied."""
 
 
@@ -112,7 +112,7 @@ _STEPS: tuple[type[Step], ...] = (Imputation, Standardization)
 class Preparation:
     """The fitted steps and transform. Call it on features to get the rows that a learner sees."""
 
-    steps: list[Step]
+    steps: list[PreparationStep]
     transform: FittedTransform
     is_affine: bool
     """Whether it only shifts and scales, so that a linear model is linear in the features too."""
@@ -189,7 +189,7 @@ class Preparation:
         return W
 
 
-def _are_affine(steps: list[Step], transform: Transform) -> bool:
+def _are_affine(steps: list[PreparationStep], transform: Transform) -> bool:
     return transform.is_identity and all(isinstance(step, AffineStep) for step in steps)
 
 

@@ -15,7 +15,7 @@ from pipeline.results.selection import Selection
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.outputs import run_config
 from pipeline.stages.outputs.command import command_of
-from pipeline.stages.outputs.figures import Evaluation
+from pipeline.stages.outputs.evaluation import Evaluation
 from pipeline.stages.planning.fingerprints import fingerprinted_code, recorded_versions
 from pipeline.stages.planning.planned_run import Extras, PlannedRun
 from pipeline.stages.sample import task_of
