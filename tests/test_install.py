@@ -56,8 +56,9 @@ def test_a_study_of_ones_own_from_a_wheel_in_an_empty_folder(tmp_path, wheel, mi
     study.edit("conf/config.yaml", "relax]", "relax, mine]")
     assert "Logged 3 runs." in study.sh("dvc", "repro", env=env)
     study.edit("rules.py", "s <= 0.1", "s <= 9")
-    assert "Logged 1 run; 2 already" in study.sh("dvc", "repro", env=env)
-    assert study.runs()[0].data.params["model"] == "mine"
+    assert "Logged 2 runs; 1 already" in study.sh("dvc", "repro", env=env)
+    rules_of_the_edited_file = {run.data.params["model"] for run in study.runs()[:2]}
+    assert rules_of_the_edited_file == {"mine", "relax"}
 
     study.sh("git", "config", "user.name", "Tests")
     study.sh("git", "config", "user.email", "tests@example.invalid")
